@@ -21,7 +21,7 @@ from sinterwatch.service import capture_queue
 from sinterwatch.service.capture import Capture, Ended, Preview
 from sinterwatch.service.capture_settings import CaptureSettings
 from sinterwatch.sinter.health import HEALTHY
-from sinterwatch.sinter.lookout import Sighting
+from sinterwatch.sinter.selector import SelectedFrame
 from tests.support.broker import PATIENCE, wait_until
 
 NOISE = np.random.default_rng(0).integers(100, 9000, (384, 512), np.uint16)
@@ -58,13 +58,13 @@ def folder(tmp_path):
 
 
 def numbers(events):
-    return [int(e.frame.pixels[0, 0] - NOISE[0, 0]) for e in events if isinstance(e, Sighting)]
+    return [int(e.frame.pixels[0, 0] - NOISE[0, 0]) for e in events if isinstance(e, SelectedFrame)]
 
 
 def test_a_slow_daemon_gets_every_file_in_order(folder):
     (folder / "7.npy").write_bytes(b"")
     with capturing(folder, fps=0) as capture:
-        events = until(capture, Sighting)
+        events = until(capture, SelectedFrame)
         time.sleep(1)
         assert capture.counts.taken < 20
         events += until(capture, Ended)
@@ -78,7 +78,7 @@ def test_a_slow_daemon_gets_every_file_in_order(folder):
 
 def test_a_killed_replay_goes_on_with_no_frame_lost_or_repeated(folder):
     with capturing(folder, fps=0) as capture:
-        events = until(capture, Sighting)
+        events = until(capture, SelectedFrame)
         child().kill()
         events += until(capture, Ended)
     assert numbers(events) == [*range(40)]
@@ -116,7 +116,7 @@ def test_a_followed_folder_that_falls_silent_is_a_fault_until_frames_come(tmp_pa
     with capturing(tmp_path, at_end="follow", timeout_seconds=1) as capture:
         until(capture, Health, condition="no_frames")
         np.save(tmp_path / "a.npy", NOISE)
-        assert HEALTHY in until(capture, Sighting)
+        assert HEALTHY in until(capture, SelectedFrame)
         assert "no frame from" in until(capture, Health, condition="no_frames")[-1].reason
 
 
@@ -158,14 +158,14 @@ def test_a_live_camera_skips_frames_for_a_slow_daemon_and_a_hung_process_is_repl
         assert preview.pixels.mean(axis=(0, 1)) == pytest.approx([180, 30, 30], abs=5)
         dozed_off, taken = time.monotonic(), capture.counts.taken
         wait_until(lambda: capture.counts.taken > taken + 50)
-        assert until(capture, Sighting)[-1].frame.clock > dozed_off + 0.5
+        assert until(capture, SelectedFrame)[-1].frame.clock > dozed_off + 0.5
         assert capture.counts.dropped > 20
 
         hung = child()
         assert "s3cret" not in str([hung.cmdline(), hung.environ()])
         hung.suspend()
         assert "s3cret" not in until(capture, Health, condition="no_frames")[-1].reason
-        until(capture, Sighting)
+        until(capture, SelectedFrame)
         assert not hung.is_running()
 
 
@@ -176,7 +176,7 @@ def test_a_backlog_loses_only_old_sightings_and_previews(monkeypatch, every_fram
     for number in range(20):
         monkeypatch.setattr(capture_queue.time, "monotonic", lambda n=number: 100 + n / 5)
         frame = Frame(NOISE + np.uint16(number), "counts", utc_now())
-        queue.put(Sighting(frame, HEALTHY, None))
+        queue.put(SelectedFrame(frame, HEALTHY, None))
         queue.put(Preview(frame))
     monkeypatch.undo()
     events = list(iter(lambda: queue.get(0), None))

@@ -13,8 +13,8 @@ from sinterwatch.simulator import strand
 from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.source import SimulatedSource, film
-from sinterwatch.sinter.lookout import Lookout
 from sinterwatch.sinter.redlayer import measure
+from sinterwatch.sinter.selector import FrameSelector
 from sinterwatch.sinter.settings import WatchSettings
 from tests.support.daemon import sinterwatch
 from tests.support.strand import aimed, site, true_pallets
@@ -104,7 +104,7 @@ def test_simulate_strand_writes_a_replay_that_matches_its_truth(tmp_path):
     sinterwatch(
         "simulate", "strand", tmp_path, "--pallets", 2, "--size", "96x72", "--options", options
     )
-    lookout = Lookout(WatchSettings(), every_frame=False, replay_folder=True)
+    lookout = FrameSelector(WatchSettings(), every_frame=False, replay_folder=True)
     replay = FolderSource(SourceSettings(source=str(tmp_path), fps=0))
     keys = filter(None, map(lookout.see, replay.frames()))
     truth = rows(tmp_path / "truth.csv")

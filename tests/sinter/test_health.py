@@ -8,10 +8,10 @@ from sinterwatch.frames.frame import CameraInfo
 from sinterwatch.messages.sinter import NE107
 from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.source import film
-from sinterwatch.sinter.fouling import FoulingWatch
-from sinterwatch.sinter.glimpse import Glimpse
-from sinterwatch.sinter.lookout import Lookout
+from sinterwatch.sinter.fouling import FoulingMonitor
+from sinterwatch.sinter.selector import FrameSelector
 from sinterwatch.sinter.settings import WatchSettings
+from sinterwatch.sinter.thumbnail import Thumbnail
 from tests.support.h264 import as_h264
 from tests.support.strand import aimed, changed, picture, site, watch
 
@@ -19,7 +19,7 @@ SHORT_LIMIT = WatchSettings(health={"no_discharge_seconds": 40})
 
 
 def folder_lookout():
-    return Lookout(WatchSettings(), every_frame=True, replay_folder=True)
+    return FrameSelector(WatchSettings(), every_frame=True, replay_folder=True)
 
 
 @pytest.mark.parametrize(
@@ -102,8 +102,8 @@ def test_a_fouling_window_needs_maintenance_until_it_is_wiped():
 def test_a_strand_that_goes_cold_for_long_is_not_fouling(has_corners):
     options = site("")
     face = (aimed(options) if has_corners else WatchSettings()).face
-    glimpses = [Glimpse.of(labelled.frame, face) for labelled in labelled_faces(300, 4, options)]
-    fouling = FoulingWatch(WatchSettings().health.fouling_share)
+    glimpses = [Thumbnail.of(labelled.frame, face) for labelled in labelled_faces(300, 4, options)]
+    fouling = FoulingMonitor(WatchSettings().health.fouling_share)
     for glimpse in sorted(glimpses, key=lambda glimpse: -glimpse.contrast):
         fouling.see(glimpse)
         assert not fouling.fouled

@@ -7,14 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sinterwatch.simulator.source import film
-from sinterwatch.sinter.lookout import Lookout
+from sinterwatch.sinter.selector import FrameSelector
 from sinterwatch.sinter.settings import WatchSettings
 from tests.support.h264 import as_h264
 from tests.support.strand import aimed, changed, picture, site, true_pallets, watch
 
 
 def key_frame_lookout(watch_settings=None):
-    return Lookout(watch_settings or WatchSettings(), every_frame=False, replay_folder=False)
+    return FrameSelector(watch_settings or WatchSettings(), every_frame=False, replay_folder=False)
 
 
 def assert_all_found(watched, pallets):
@@ -128,7 +128,7 @@ def test_a_replay_that_ends_just_after_a_fall_still_gives_it():
 
 def test_every_frame_is_passed_on_with_the_latest_period():
     frames = list(film(site("pallets=2")))
-    lookout = Lookout(WatchSettings(), every_frame=True, replay_folder=False)
+    lookout = FrameSelector(WatchSettings(), every_frame=True, replay_folder=False)
     sightings = [lookout.see(frame) for frame in frames]
     assert [sighting.frame for sighting in sightings] == frames
     assert sightings[-1].period_seconds == pytest.approx(20, abs=2)

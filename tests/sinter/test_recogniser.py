@@ -16,7 +16,7 @@ from sinterwatch.sinter.manifest import KNOWN_ANSWERS, SinterManifest, frame_dig
 from sinterwatch.sinter.preprocess import Intake, prepare
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings, WatchSettings
-from sinterwatch.sinter.verdicts import Judge
+from sinterwatch.sinter.verdicts import VerdictBuilder
 from tests.support import spoiled_frames
 
 
@@ -63,7 +63,9 @@ def test_new_faces_are_recognised_and_familiar_on_any_thread(recogniser, faces):
     ("spoil", "least"), [("blank", 20), ("covered", 20), ("upside_down", 19), ("moved", 13)]
 )
 def test_a_spoiled_frame_is_unfamiliar_and_its_state_unknown(recogniser, faces, spoil, least):
-    judge = Judge("test", "replay", WatchSettings(face=DEFAULT_FACE), recogniser, valid_seconds=10)
+    judge = VerdictBuilder(
+        "test", "replay", WatchSettings(face=DEFAULT_FACE), recogniser, valid_seconds=10
+    )
     rng, spoil = np.random.default_rng(0), getattr(spoiled_frames, spoil)
     verdicts = [judge.verdict(spoil(face.frame, rng)) for face in faces[::5]]
     assert sum((v.quality, v.state) == ("unfamiliar", "unknown") for v in verdicts) >= least

@@ -21,7 +21,7 @@ from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.sinter.health import HEALTHY
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import WatchSettings
-from sinterwatch.sinter.verdicts import Judge
+from sinterwatch.sinter.verdicts import VerdictBuilder
 from sinterwatch.web.server import WebServer
 from sinterwatch.web.settings import WebSettings
 from tests.support.broker import PATIENCE
@@ -42,7 +42,7 @@ class StillPlant:
         watched = {CAMERA: WatchedCamera("normal", classes, CameraAlarmSettings())}
         self._alarms = AlarmSystem(AlarmSettings(), watched, True, None, utc_now())
         self._faces = labelled_faces(10_000, 0, Options.of(f"sim://?size={size}"))
-        self._judge = Judge(
+        self._judge = VerdictBuilder(
             "test", "simulated", WatchSettings(face=DEFAULT_FACE), None, 180, CAMERA
         )
         self.camera = CameraOverview(

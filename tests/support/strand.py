@@ -1,4 +1,4 @@
-"""Plays the simulated strand to a Lookout, and holds what it saw against the ground truth."""
+"""Plays the simulated strand to a FrameSelector, and holds what it saw against the ground truth."""
 
 import bisect
 import itertools
@@ -9,8 +9,8 @@ from sinterwatch.messages.envelope import utc_now
 from sinterwatch.simulator import strand
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.source import duration, film
-from sinterwatch.sinter.lookout import Lookout
 from sinterwatch.sinter.redlayer import measure
+from sinterwatch.sinter.selector import FrameSelector
 from sinterwatch.sinter.settings import FaceSettings, WatchSettings
 
 LATEST_VERDICT = 5
@@ -19,7 +19,7 @@ LATEST_VERDICT = 5
 @dataclass
 class Watched:
     pallets: list  # the truth, from the pallet that fell before the start
-    sightings: list = field(default_factory=list)  # (clock when given, Sighting)
+    sightings: list = field(default_factory=list)  # (clock when given, SelectedFrame)
     conditions: list = field(default_factory=list)  # (clock, condition), at each change
 
     def pallet_of(self, sighting):
@@ -77,7 +77,7 @@ def true_pallets(options):
 
 
 def watch(options, settings=None, frames=None, stopped=lambda clock: False):
-    lookout = Lookout(settings or aimed(options), every_frame=False, replay_folder=False)
+    lookout = FrameSelector(settings or aimed(options), every_frame=False, replay_folder=False)
     watched = Watched(true_pallets(options))
     for frame in filter(None, film(options) if frames is None else frames):
         lookout.strand_stopped = stopped(frame.clock)

@@ -25,7 +25,7 @@ from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.sinter.health import HEALTHY
 from sinterwatch.sinter.settings import WatchSettings
-from sinterwatch.sinter.verdicts import Judge
+from sinterwatch.sinter.verdicts import VerdictBuilder
 
 CAMERA = "strand1"
 PERIOD = timedelta(seconds=39)  # 800,000 pallets a year
@@ -60,7 +60,9 @@ def write_history(state_dir: Path, verdicts: int, frames: int, labels: int) -> l
 
 def _pallets(count: int) -> Iterator[tuple[Frame, Verdict]]:
     """A few real 1024x768 faces with their measurements, over and over."""
-    judge = Judge("bench", "simulated", WatchSettings(face=DEFAULT_FACE), None, 180, CAMERA)
+    judge = VerdictBuilder(
+        "bench", "simulated", WatchSettings(face=DEFAULT_FACE), None, 180, CAMERA
+    )
     random, judged = np.random.default_rng(0), []
     for frame, state, _ in labelled_faces(40, 0):
         sure = random.uniform(0.4, 1)

@@ -6,8 +6,8 @@ import time
 import cv2
 
 from sinterwatch.simulator.source import SimulatedSource
-from sinterwatch.sinter.lookout import Lookout
 from sinterwatch.sinter.redlayer import measure
+from sinterwatch.sinter.selector import FrameSelector
 from tests.support.strand import aimed
 from tools.benchmarks._common import show
 
@@ -18,7 +18,7 @@ def run(quick: bool) -> None:
     # At the camera's own pace, so that caches are as cold as they would be.
     source = SimulatedSource("sim://?fps=30&period=20")
     settings = aimed(source.options)
-    lookout = Lookout(settings, every_frame=False, replay_folder=False)
+    lookout = FrameSelector(settings, every_frame=False, replay_folder=False)
     spent = 0.0
     for frame in itertools.islice(source.frames(), 30 * seconds):
         start = time.thread_time()

@@ -17,7 +17,7 @@ from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.sinter.preprocess import Intake, prepare
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import WatchSettings
-from sinterwatch.sinter.verdicts import Judge
+from sinterwatch.sinter.verdicts import VerdictBuilder
 from sinterwatch.training.sinter.cache import FeatureCache
 from sinterwatch.training.sinter.components import condition
 from sinterwatch.training.sinter.dataset import read_dataset
@@ -73,7 +73,7 @@ def _verdicts(name: str, bundle: Path, frames: list[Frame]) -> Call:
     """All that the daemon does with a key frame: face, network, ensemble, red layer, message."""
     recogniser = Recogniser.load(bundle)
     show(f"{name}: {recogniser.manifest.cut}", "")
-    judge = Judge("bench", "replay", WatchSettings(face=recogniser.face), recogniser, 10)
+    judge = VerdictBuilder("bench", "replay", WatchSettings(face=recogniser.face), recogniser, 10)
     turns = itertools.cycle(frames)
     return lambda: judge.verdict(next(turns))
 

@@ -42,14 +42,14 @@ def _verdicts(bundle: Path, inputs: list[Path], corners: str | None) -> Iterator
     from sinterwatch.progress import track
     from sinterwatch.sinter.recogniser import Recogniser
     from sinterwatch.sinter.settings import WatchSettings
-    from sinterwatch.sinter.verdicts import EVERY_FRAME_VALID_SECONDS, Judge
+    from sinterwatch.sinter.verdicts import EVERY_FRAME_VALID_SECONDS, VerdictBuilder
 
     paths = [path for each in inputs for path in (find_frames(each) if each.is_dir() else [each])]
     if not paths:
         raise InputError(f"there are no frames in {', '.join(map(str, inputs))}")
     recogniser = Recogniser.load(bundle)
     settings = WatchSettings(face=face_from(corners) or recogniser.face)
-    judge = Judge(INSTANCE, "replay", settings, recogniser, EVERY_FRAME_VALID_SECONDS)
+    judge = VerdictBuilder(INSTANCE, "replay", settings, recogniser, EVERY_FRAME_VALID_SECONDS)
     threads = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
     try:
         yield from track(threads.map(judge.file, paths), "Classifying", len(paths))

@@ -14,7 +14,7 @@ from sinterwatch.service.capture_settings import CaptureSettings
 from sinterwatch.service.inbox import Inbox
 from sinterwatch.service.sections import CameraSettings
 from sinterwatch.service.setup import Setup
-from sinterwatch.sinter.lookout import Sighting
+from sinterwatch.sinter.selector import SelectedFrame
 from sinterwatch.web.pictures import annotated_jpeg
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class CameraWorker:
         self.capture.set_strand_stopped(self.strand_stopped)
         self._inbox.wait_for_room()
         match self.capture.next_event(0.5):
-            case Sighting() as sighting:
+            case SelectedFrame() as sighting:
                 self._judge(sighting, self.setup)
             case Health() as health:
                 self._inbox.post(HealthChanged(self._name, health))
@@ -81,7 +81,7 @@ class CameraWorker:
     def close(self) -> None:
         self.capture.close()
 
-    def _judge(self, sighting: Sighting, setup: Setup) -> None:
+    def _judge(self, sighting: SelectedFrame, setup: Setup) -> None:
         frame, camera, began = sighting.frame, setup.cameras[self._name], time.monotonic()
         verdict = setup.judges[self._name].verdict(
             frame, sighting.health, sighting.period_seconds, strand_stopped=self.strand_stopped

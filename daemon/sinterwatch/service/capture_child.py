@@ -29,7 +29,7 @@ from sinterwatch.service.capture_link import (
     Report,
 )
 from sinterwatch.service.capture_sources import open_source
-from sinterwatch.sinter.lookout import Lookout
+from sinterwatch.sinter.selector import FrameSelector
 
 REPORT_SECONDS = 0.25
 PREVIEW_SECONDS = 1.0
@@ -45,7 +45,7 @@ class Watch:
         self._link = link
         self._settings = settings = orders.settings
         self._path = orders.bookmark.path
-        self._lookout = Lookout(
+        self._lookout = FrameSelector(
             settings, every_frame=settings.every_frame, replay_folder=settings.kind == "folder"
         )
         if orders.bookmark.lookout:

@@ -12,7 +12,7 @@ from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.source import Unreadable
 from sinterwatch.messages.sinter import Health
 from sinterwatch.service.capture_settings import CaptureSettings
-from sinterwatch.sinter.lookout import Sighting
+from sinterwatch.sinter.selector import SelectedFrame
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Ended:
     """A replay has played its last frame."""
 
 
-Event = Sighting | Health | Preview | Unreadable | Ended
+Event = SelectedFrame | Health | Preview | Unreadable | Ended
 
 
 @dataclass(frozen=True, slots=True)

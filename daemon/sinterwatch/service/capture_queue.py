@@ -5,7 +5,7 @@ import time
 from collections import deque
 
 from sinterwatch.service.capture_link import Event, Preview
-from sinterwatch.sinter.lookout import Sighting
+from sinterwatch.sinter.selector import SelectedFrame
 
 READ_AHEAD = 4  # of a replay, so that decoding overlaps classifying
 MOST_SIGHTINGS = 16
@@ -27,7 +27,7 @@ class EventQueue:
         with self._changed:
             if self._lossless:
                 self._changed.wait_for(lambda: len(self._events) < READ_AHEAD or self._closed)
-            elif isinstance(event, Sighting):
+            elif isinstance(event, SelectedFrame):
                 self._drop_old_sightings()
             if isinstance(event, Preview):
                 self._events = deque(e for e in self._events if not isinstance(e[1], Preview))
@@ -49,10 +49,10 @@ class EventQueue:
     def _drop_old_sightings(self) -> None:
         # A key frame is a pallet's only one, so it is worth having late.
         oldest = time.monotonic() - MOST_LAG_SECONDS if self._every_frame else 0
-        sightings = [entry for entry in self._events if isinstance(entry[1], Sighting)]
+        sightings = [entry for entry in self._events if isinstance(entry[1], SelectedFrame)]
         kept = {id(entry) for entry in sightings[1 - MOST_SIGHTINGS :] if entry[0] >= oldest}
         if len(kept) < len(sightings):
             self.dropped += len(sightings) - len(kept)
             self._events = deque(
-                e for e in self._events if id(e) in kept or not isinstance(e[1], Sighting)
+                e for e in self._events if id(e) in kept or not isinstance(e[1], SelectedFrame)
             )

@@ -17,7 +17,7 @@ from sinterwatch.mqtt.presence import Presence
 from sinterwatch.service.capture import Capture, Ended
 from sinterwatch.service.sections import Config
 from sinterwatch.service.setup import Setup, load_setup
-from sinterwatch.sinter.lookout import Sighting
+from sinterwatch.sinter.selector import SelectedFrame
 from sinterwatch.sinter.verdicts import is_fault
 from sinterwatch.web.server import tls_context
 
@@ -92,7 +92,7 @@ def _first_frame(setup: Setup, name: str) -> str:
     with closing(Capture(name, camera)) as capture:
         while time.monotonic() < deadline:
             match capture.next_event(0.5):
-                case Sighting(frame=frame):
+                case SelectedFrame(frame=frame):
                     verdict = setup.judges[name].verdict(frame)
                     if verdict.quality == "unusable":
                         raise InputError(verdict.reason)

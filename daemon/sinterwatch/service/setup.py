@@ -12,7 +12,7 @@ from sinterwatch.messages.envelope import Origin
 from sinterwatch.service.identity import instance_name
 from sinterwatch.service.sections import CameraSettings, Config, MismatchError
 from sinterwatch.sinter.recogniser import Recogniser
-from sinterwatch.sinter.verdicts import Judge
+from sinterwatch.sinter.verdicts import VerdictBuilder
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class Setup:
     config: Config
     instance: str
     cameras: Mapping[str, CameraSettings]  # the config's, with the model's face where it gave none
-    judges: Mapping[str, Judge]
+    judges: Mapping[str, VerdictBuilder]
     classifier: HeatClassifier | None
     problems: Mapping[str, str]  # why a stream is without its model
 
@@ -59,7 +59,7 @@ def load_setup(config: Config) -> Setup:
             camera = camera.model_copy(update={"face": recogniser.face})
         cameras[name] = camera
         why_no_model = problems.get(name, "no model is configured")
-        judges[name] = Judge(
+        judges[name] = VerdictBuilder(
             instance, camera.origin, camera, recogniser, camera.verdict_seconds, name, why_no_model
         )
     try:

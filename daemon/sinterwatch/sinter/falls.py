@@ -13,7 +13,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sinterwatch.sinter.glimpse import COLUMNS, ROWS, Glimpse
+from sinterwatch.sinter.thumbnail import COLUMNS, ROWS, Thumbnail
 
 FALL_SECONDS = 1.0  # each frame is compared with the one this long before
 BLOCK = 8  # cells a side, over which dust is taken to be even
@@ -48,7 +48,7 @@ class _Change(NamedTuple):
 class FallDetector:
     """Follows one unbroken run of pictures."""
 
-    def __init__(self, dust_seconds: float, first: Glimpse) -> None:
+    def __init__(self, dust_seconds: float, first: Thumbnail) -> None:
         self.fresh_contrast: float | None = None  # of the last key frame
         self._dust_seconds = dust_seconds
         self._started = first.clock
@@ -62,7 +62,7 @@ class FallDetector:
     def clock(self) -> float:
         return self._moments[-1].clock
 
-    def see(self, glimpse: Glimpse) -> bool:
+    def see(self, glimpse: Thumbnail) -> bool:
         now = _moment(glimpse)
         while len(self._moments) > 1 and self._moments[1].clock <= now.clock - FALL_SECONDS:
             self._moments.popleft()
@@ -101,7 +101,7 @@ class FallDetector:
         least = LEAST_RENEWAL if self._had_settled(since) else LEAST_RENEWAL_IN_DUST
         return change.renewal > usual.renewal + least * (1 - usual.renewal)
 
-    def _is_brighter(self, change: _Change, now: Glimpse, since: float) -> bool:
+    def _is_brighter(self, change: _Change, now: Thumbnail, since: float) -> bool:
         if change.gain < max(LEAST_GAIN, GAIN_OVER_USUAL * self._usual.gain):
             return False
         if self._falls_renew_grain and change.renewal < SAME_GRAIN:
@@ -122,8 +122,8 @@ class FallDetector:
         return bool(SETTLED[0] < ratios.min() and ratios.max() < SETTLED[1])
 
 
-def _moment(glimpse: Glimpse) -> _Moment:
-    thumbnail = glimpse.thumbnail
+def _moment(glimpse: Thumbnail) -> _Moment:
+    thumbnail = glimpse.cells
     # Grain is fine detail along the width. Every face has layers, so detail down it says little.
     smoothed = cv2.blur(thumbnail, (1, 3))
     grain = cv2.subtract(smoothed, cv2.blur(smoothed, (7, 1)))

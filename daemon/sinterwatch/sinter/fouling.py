@@ -6,7 +6,7 @@ its shape alone. So each face is compared only with earlier ones of the same sha
 
 import numpy as np
 
-from sinterwatch.sinter.glimpse import ROWS, Glimpse
+from sinterwatch.sinter.thumbnail import ROWS, Thumbnail
 
 REMEMBERED_FACES = 60_000  # a month of pallets
 LEAST_PEERS = 5
@@ -16,15 +16,15 @@ FACES_TO_RAISE, FACES_TO_CLEAR = 6, 2
 CLEAR_MARGIN = 0.1
 
 
-class FoulingWatch:
+class FoulingMonitor:
     def __init__(self, limit: float) -> None:
         self.fouled = False
         self._limit = limit
         self._faces = np.empty((0, 3), np.float32)  # area, height, brightness
         self._run = 0  # faces in a row that speak against the present finding
 
-    def see(self, key: Glimpse) -> None:
-        area, height, brightness = face = _describe(key.thumbnail)
+    def see(self, key: Thumbnail) -> None:
+        area, height, brightness = face = _describe(key.cells)
         areas, heights, brightnesses = self._faces.T
         alike = (abs(areas - area) <= SAME_AREA * area) & (abs(heights - height) <= SAME_HEIGHT)
         if np.count_nonzero(alike) >= LEAST_PEERS:

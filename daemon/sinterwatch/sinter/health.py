@@ -8,9 +8,9 @@ import numpy as np
 
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import NE107, Condition, Health
-from sinterwatch.sinter.fouling import FoulingWatch
-from sinterwatch.sinter.glimpse import Glimpse
+from sinterwatch.sinter.fouling import FoulingMonitor
 from sinterwatch.sinter.settings import HealthSettings
+from sinterwatch.sinter.thumbnail import Thumbnail
 
 STATUS: dict[Condition, NE107] = {
     "ok": NE107.NORMAL,
@@ -56,13 +56,13 @@ NO_DISCHARGE = health_of(
 )
 
 
-class Checkup:
+class HealthMonitor:
     """The checks on a stream of frames. Each fault clears by itself once its cause is gone."""
 
     def __init__(self, settings: HealthSettings) -> None:
         self._settings = settings
-        self._fouling = FoulingWatch(settings.fouling_share)
-        self._last: Glimpse | None = None
+        self._fouling = FoulingMonitor(settings.fouling_share)
+        self._last: Thumbnail | None = None
         self._contrasts: deque[float] = deque(maxlen=CONTRAST_SECONDS)  # one a second
         self._still: deque[int] = deque(maxlen=CODEC_FRAMES)  # checksums, since the last movement
         self._key_saturated = False
@@ -70,7 +70,7 @@ class Checkup:
         # Seconds for which each thing has held. Adding them up keeps gaps and clock steps out.
         self._unchanged = self._blind = self._clipped = self._undischarged = 0.0
 
-    def see(self, frame: Frame, glimpse: Glimpse, strand_stopped: bool) -> bool:
+    def see(self, frame: Frame, glimpse: Thumbnail, strand_stopped: bool) -> bool:
         """Take in a frame, and say whether it shows the face as it is now."""
         last, self._last = self._last, glimpse
         elapsed = 0.0 if last is None else min(max(glimpse.clock - last.clock, 0), LONGEST_STEP)
@@ -91,7 +91,7 @@ class Checkup:
         quiet = video and SHUTTER_SECONDS < self._unchanged <= self._settings.frozen_seconds
         return not blind and (quiet or not repeated)
 
-    def see_key(self, frame: Frame, glimpse: Glimpse) -> None:
+    def see_key(self, frame: Frame, glimpse: Thumbnail) -> None:
         self._undischarged = 0
         self._at_rest = False
         # Only a fresh face may be hot enough to saturate, so the finding stands until the next.
@@ -114,11 +114,11 @@ class Checkup:
             return SATURATED
         return FOULING if self._fouling.fouled else HEALTHY
 
-    def _is_repeated(self, now: Glimpse, last: Glimpse | None, video: bool) -> bool:
+    def _is_repeated(self, now: Thumbnail, last: Thumbnail | None, video: bool) -> bool:
         """A codec turns one frozen picture into a cycle of several that differ a little."""
         if last is None or not video:
             return last is not None and np.array_equal(now.samples, last.samples)
-        if (now.thumbnail - last.thumbnail).std() > CODEC_CHANGE * now.contrast:
+        if (now.cells - last.cells).std() > CODEC_CHANGE * now.contrast:
             self._still.clear()
         checksum = zlib.crc32(now.samples.data)
         repeated = checksum in self._still
@@ -131,10 +131,10 @@ class Checkup:
         return contrasts[3 * (len(contrasts) - 1) // 4]
 
 
-def is_saturated(frame: Frame, glimpse: Glimpse, settings: HealthSettings) -> bool:
+def is_saturated(frame: Frame, glimpse: Thumbnail, settings: HealthSettings) -> bool:
     samples = glimpse.samples
     if samples.dtype == np.uint8:
-        return bool(np.mean(glimpse.thumbnail > 254) > WHITE_SHARE)
+        return bool(np.mean(glimpse.cells > 254) > WHITE_SHARE)
     allowed = settings.saturated_share * samples.size
     highest = samples.max(keepdims=True)
     if frame.unit == "celsius" and frame.camera.range_celsius is not None:
@@ -150,7 +150,7 @@ def is_saturated(frame: Frame, glimpse: Glimpse, settings: HealthSettings) -> bo
     return len(np.unique(samples[~at_highest])) > 100
 
 
-def _is_blank(glimpse: Glimpse) -> bool:
+def _is_blank(glimpse: Thumbnail) -> bool:
     """Nothing but noise, which averaging removes, where it leaves a scene."""
-    coarse = cv2.resize(glimpse.thumbnail, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    coarse = cv2.resize(glimpse.cells, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
     return glimpse.contrast < 1e-3 or float(coarse.std()) < 0.45 * glimpse.contrast

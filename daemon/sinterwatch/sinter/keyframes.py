@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from sinterwatch.frames.frame import Frame
 from sinterwatch.sinter.falls import FallDetector
-from sinterwatch.sinter.glimpse import Glimpse
 from sinterwatch.sinter.settings import KeyFrameSettings
+from sinterwatch.sinter.thumbnail import Thumbnail
 
 GAP_SECONDS = 3.0  # longer than a shutter pause
 MOST_BACKDATING = 1.5  # so that some of the search is left, however long the picture stood
@@ -20,7 +20,7 @@ REST_SHARE = 0.4  # of the usual period: under a half, so that one missed fall c
 
 class Discharge(NamedTuple):
     frame: Frame
-    glimpse: Glimpse
+    glimpse: Thumbnail
     period_seconds: float | None
 
 
@@ -40,7 +40,7 @@ class Gate:
         self._last_fall: float | None = None
         self._resting_until = -math.inf
 
-    def see(self, frame: Frame, glimpse: Glimpse) -> None:
+    def see(self, frame: Frame, glimpse: Thumbnail) -> None:
         """Take in a frame. Those that are frozen, or show nothing, are to be left out."""
         detector = self._detector
         if detector is None or not 0 <= glimpse.clock - detector.clock <= GAP_SECONDS:

@@ -11,9 +11,9 @@ from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.source import Unreadable
 from sinterwatch.messages.envelope import Origin, utc_now
 from sinterwatch.messages.sinter import NE107, UNKNOWN, Health, Quality, Verdict
-from sinterwatch.sinter.lookout import Lookout
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.redlayer import measure
+from sinterwatch.sinter.selector import FrameSelector
 from sinterwatch.sinter.settings import WatchSettings
 
 KEY_FRAME_VALID_SECONDS = 180  # three of the longest usual pallets
@@ -25,7 +25,7 @@ def is_fault(health: Health) -> bool:
 
 
 @dataclass(frozen=True)
-class Judge:
+class VerdictBuilder:
     instance: str
     origin: Origin
     settings: WatchSettings
@@ -68,7 +68,7 @@ class Judge:
         frame = try_frame(path)
         if isinstance(frame, Unreadable):
             return self.unreadable(frame)
-        lookout = Lookout(self.settings, every_frame=True, replay_folder=True)
+        lookout = FrameSelector(self.settings, every_frame=True, replay_folder=True)
         lookout.see(frame)
         return self.verdict(frame, lookout.health)
 

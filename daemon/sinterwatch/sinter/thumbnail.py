@@ -14,14 +14,14 @@ LUMA = np.full((1, 3), 1 / 3, np.float32)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Glimpse:
+class Thumbnail:
     clock: float
     samples: np.ndarray  # (2 * ROWS, 2 * COLUMNS), or with three colours: pixels as they came
-    thumbnail: np.ndarray  # (ROWS, COLUMNS) float32 in the frame's unit
+    cells: np.ndarray  # (ROWS, COLUMNS) float32 in the frame's unit
     contrast: float  # the thumbnail's standard deviation
 
     @classmethod
-    def of(cls, frame: Frame, face: FaceSettings) -> "Glimpse":
+    def of(cls, frame: Frame, face: FaceSettings) -> "Thumbnail":
         samples = sample(frame, face, (2 * COLUMNS, 2 * ROWS))
         values = frame.in_unit(samples)
         if values.ndim == 3:
