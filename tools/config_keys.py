@@ -11,8 +11,8 @@ from pathlib import Path
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from sinterwatch.service.config import section_of
-from sinterwatch.service.sections import Config
+from sinterwatch.config.load import section_of
+from sinterwatch.config.sections import Config
 from sinterwatch.settings import Address
 
 PAGE = Path(__file__).parents[1] / "docs" / "config.md"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from sinterwatch.config.load import load_config
 from sinterwatch.mqtt.settings import PASSWORD_CREDENTIAL
-from sinterwatch.service.config import load_config
 from tools import pins
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

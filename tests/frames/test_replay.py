@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 import pytest
 
+from sinterwatch.capture.sources import open_source
 from sinterwatch.errors import InputError
 from sinterwatch.frames import follow, pace
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.settings import SourceSettings
 from sinterwatch.frames.source import Gap, Unreadable
-from sinterwatch.service.capture_sources import open_source
 
 
 def play(source, after=None, **stated):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.profile import CameraProfile
 from sinterwatch.messages.envelope import utc_now
-from sinterwatch.service.capture_settings import CaptureSettings
 
 GIGE = {"source": "gige://127.0.0.1"}
 

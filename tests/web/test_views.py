@@ -9,10 +9,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sinterwatch.drawing import pictures
 from sinterwatch.journal.labels import Labels
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.overview import ModelInfo
-from sinterwatch.web import pictures
 from sinterwatch.web.app import VIEWS
 from tests.support.page import serving, visitor
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from sinterwatch.capture.sources import open_source
 from sinterwatch.frames.settings import SourceSettings
-from sinterwatch.service.capture_sources import open_source
 from tests.support.broker import wait_until
 from tests.support.daemon import Daemon
 from tests.support.gige import GigeCamera

@@ -6,8 +6,8 @@ from sinterwatch.errors import InputError
 
 def check(config: ConfigFile) -> None:
     """Test the config, bundles, broker and cameras. A running daemon is left alone."""
+    from sinterwatch.config.load import load_config
     from sinterwatch.service.checks import check_all
-    from sinterwatch.service.config import load_config
 
     settings = load_config(config)
     print(f"ok      config: {config}")

@@ -26,10 +26,10 @@ def export(
     until: Moment = None,
 ) -> None:
     """Write history as CSV. The heats file goes straight into `train bof`."""
+    from sinterwatch.config.load import load_config
     from sinterwatch.journal.database import open_for_reading
     from sinterwatch.journal.export import EXPORTS
     from sinterwatch.journal.label_times import parse_bound
-    from sinterwatch.service.config import load_config
     from sinterwatch.tables.write import write_csv
 
     settings = load_config(config)

@@ -34,9 +34,9 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Show what a source delivers, and save a frame."""
+    from sinterwatch.capture.sources import open_source
     from sinterwatch.frames.files import FRAME_SUFFIX, write_frame
     from sinterwatch.frames.survey import survey
-    from sinterwatch.service.capture_sources import open_source
 
     if save and (save.suffix != FRAME_SUFFIX or save.exists()):
         raise InputError(f"--save takes a new file whose name ends in {FRAME_SUFFIX}")
@@ -62,7 +62,7 @@ def probe(
 
 
 def _configured(config: Path, name: str) -> "SourceSettings":
-    from sinterwatch.service.config import load_config
+    from sinterwatch.config.load import load_config
 
     cameras = load_config(config).cameras
     if name not in cameras:

@@ -22,9 +22,9 @@ def run(config: ConfigFile) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
-    from sinterwatch.service.config import load_config
+    from sinterwatch.config.load import load_config
+    from sinterwatch.config.logs import start_logging
     from sinterwatch.service.daemon import Daemon
-    from sinterwatch.service.logs import start_logging
     from sinterwatch.service.supervisor import WorkerError
 
     settings = load_config(config)

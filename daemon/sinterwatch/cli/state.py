@@ -11,10 +11,10 @@ import typer
 from sinterwatch.errors import InputError
 
 if TYPE_CHECKING:
+    from sinterwatch.config.sections import CameraSettings
     from sinterwatch.journal.label_export import Labelled
     from sinterwatch.journal.labels import Labels
     from sinterwatch.journal.shelf import ModelShelf
-    from sinterwatch.service.sections import CameraSettings
 
 CameraName = Annotated[
     str | None, typer.Option(metavar="NAME", help="Needed when config has several cameras.")
@@ -45,9 +45,9 @@ class Camera(NamedTuple):
 
 
 def choose_camera(config_file: Path, name: str | None, time_zone: str | None = None) -> Camera:
+    from sinterwatch.config.load import load_config
     from sinterwatch.journal.labels import Labels
     from sinterwatch.journal.shelf import ModelShelf
-    from sinterwatch.service.config import load_config
 
     config = load_config(config_file)
     if not config.cameras:

@@ -60,7 +60,7 @@ def train_sinter(
 
 
 def _configured_face(config: Path, camera: str | None) -> "FaceSettings":
-    from sinterwatch.service.config import load_config
+    from sinterwatch.config.load import load_config
 
     cameras = load_config(config).cameras
     name = camera or (next(iter(cameras)) if len(cameras) == 1 else "")

@@ -10,8 +10,8 @@ from sinterwatch.messages.alarms import Event
 from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.envelope import Message
 from sinterwatch.messages.sinter import Verdict
+from sinterwatch.mqtt.clients import HEATS, OUTCOMES
 from sinterwatch.mqtt.connection import Connection, Delivery
-from sinterwatch.mqtt.links import HEATS, OUTCOMES
 from sinterwatch.mqtt.settings import MqttSettings
 from sinterwatch.simulator.converter import simulate_heats
 

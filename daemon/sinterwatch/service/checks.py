@@ -7,6 +7,8 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
+from sinterwatch.capture.capture import Capture, Ended
+from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
 from sinterwatch.frames.source import Unreadable
 from sinterwatch.journal.database import is_locked
@@ -14,8 +16,6 @@ from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Health, Verdict
 from sinterwatch.mqtt.connection import BrokerError, Connection, Delivery
 from sinterwatch.mqtt.presence import Presence
-from sinterwatch.service.capture import Capture, Ended
-from sinterwatch.service.sections import Config
 from sinterwatch.service.setup import Setup, load_setup
 from sinterwatch.sinter.selector import SelectedFrame
 from sinterwatch.sinter.verdicts import is_fault

@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from sinterwatch import __version__
+from sinterwatch.config.logs import start_logging
+from sinterwatch.config.sections import Config, MetricsSettings
 from sinterwatch.errors import InputError
 from sinterwatch.journal.archive import FrameArchive
 from sinterwatch.journal.archivist import Archivist
@@ -19,17 +21,15 @@ from sinterwatch.journal.journal import Journal
 from sinterwatch.messages.alarms import Command, CommandReply
 from sinterwatch.metrics.meters import Meters
 from sinterwatch.metrics.server import serve
-from sinterwatch.mqtt.links import HeatLink, Link, MainLink
+from sinterwatch.mqtt.clients import HeatLink, Link, MainLink
 from sinterwatch.mqtt.presence import Presence
 from sinterwatch.overview import Overview
-from sinterwatch.service.camera_worker import CameraWorker
-from sinterwatch.service.hub import Hub
+from sinterwatch.service.dispatcher import Hub
 from sinterwatch.service.inbox import Call, Inbox
-from sinterwatch.service.logs import start_logging
 from sinterwatch.service.notify import Systemd
 from sinterwatch.service.reloader import Reloader
-from sinterwatch.service.sections import Config, MetricsSettings
 from sinterwatch.service.setup import Setup, load_setup
+from sinterwatch.service.streams.camera_worker import CameraWorker
 from sinterwatch.service.supervisor import Supervisor
 from sinterwatch.web.server import WebServer
 from sinterwatch.web.settings import WebSettings

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from sinterwatch.config.load import load_config
+from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
 from sinterwatch.journal.shelf import ModelShelf
-from sinterwatch.service.config import load_config
-from sinterwatch.service.sections import Config
 from sinterwatch.service.setup import Setup, reload_setup
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sinterwatch.bof.classifier import HeatClassifier
+from sinterwatch.config.sections import CameraSettings, Config, MismatchError
 from sinterwatch.errors import InputError
 from sinterwatch.journal.shelf import ModelShelf
 from sinterwatch.messages.envelope import Origin
 from sinterwatch.service.identity import instance_name
-from sinterwatch.service.sections import CameraSettings, Config, MismatchError
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.verdicts import VerdictBuilder
 

@@ -8,13 +8,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from sinterwatch.config.sections import CameraSettings
 from sinterwatch.errors import InputError
 from sinterwatch.journal.archive import read_note
 from sinterwatch.journal.label_export import SHORT_SPAN, Labelled, export, spans_few_hours
 from sinterwatch.journal.shelf import ModelShelf, Version
 from sinterwatch.journal.shelf_comparison import Comparison
 from sinterwatch.progress import say
-from sinterwatch.service.sections import CameraSettings
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.retrain_comparison import compare, hold_back, too_few, unseen_by

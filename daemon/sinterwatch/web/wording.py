@@ -9,10 +9,10 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sinterwatch import __version__
+from sinterwatch.drawing.thermal import PALETTE
 from sinterwatch.journal.labels import usual_classes
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.web.standing import preview_is_current
-from sinterwatch.web.thermal import PALETTE
 
 FOLDER = Path(__file__).parent
 NOTHING = "–"

@@ -7,11 +7,11 @@ from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from sinterwatch.drawing import pictures
 from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.envelope import explain
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.web import pictures
 from sinterwatch.web.site import Visit
 from sinterwatch.web.views.images import FACE_BOX, WHOLE_BOX, jpeg
 

@@ -7,13 +7,13 @@ from pydantic import BaseModel, Field
 from starlette.datastructures import URL
 from starlette.responses import Response
 
+from sinterwatch.drawing.thermal import scale_for
 from sinterwatch.errors import InputError
 from sinterwatch.journal.history import NEWEST, Page, Place
 from sinterwatch.journal.label_times import parse_bound
 from sinterwatch.journal.labels import usual_classes
 from sinterwatch.messages.sinter import UNKNOWN
 from sinterwatch.web.site import Visit
-from sinterwatch.web.thermal import scale_for
 from sinterwatch.web.views.images import face_of
 from sinterwatch.web.wording import in_burn_order
 

@@ -3,10 +3,11 @@
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from sinterwatch.drawing import pictures
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.web import pictures, standing
+from sinterwatch.web import standing
 from sinterwatch.web.site import Visit
 from sinterwatch.web.wording import digest, words
 

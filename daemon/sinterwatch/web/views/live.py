@@ -7,6 +7,7 @@ from functools import partial
 
 from starlette.responses import Response
 
+from sinterwatch.drawing.thermal import Scale, scale_for
 from sinterwatch.errors import InputError
 from sinterwatch.journal.history import NEWEST, Heat
 from sinterwatch.messages.alarms import Command
@@ -14,7 +15,6 @@ from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import CameraOverview
 from sinterwatch.web import standing
 from sinterwatch.web.site import Visit
-from sinterwatch.web.thermal import Scale, scale_for
 from sinterwatch.web.trend import SPANS, Trend, build_trend
 from sinterwatch.web.wording import in_burn_order
 

@@ -12,9 +12,9 @@ from sinterwatch.messages.envelope import explain
 from sinterwatch.messages.sinter import NE107, Health, Quality, StrandSignal, Verdict
 from sinterwatch.metrics.meters import Meters
 from sinterwatch.overview import CameraOverview, ModelInfo
-from sinterwatch.service.alarm_desk import AlarmDesk
-from sinterwatch.service.camera_worker import CameraWorker
-from sinterwatch.service.ledger import Ledger
+from sinterwatch.service.streams.alarms import AlarmDesk
+from sinterwatch.service.streams.camera_worker import CameraWorker
+from sinterwatch.service.unit_of_work import Ledger
 from sinterwatch.sinter.camera_record import differences, known
 from sinterwatch.sinter.verdicts import is_fault
 

@@ -13,8 +13,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource
 
+from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
-from sinterwatch.service.sections import Config
 from sinterwatch.settings import config_folder
 
 PREFIX = "SINTERWATCH_"

@@ -7,16 +7,15 @@ from types import SimpleNamespace
 import pytest
 
 from sinterwatch.alarms.system import AlarmSystem
+from sinterwatch.config.load import load_config
 from sinterwatch.journal.journal import Journal
 from sinterwatch.metrics.meters import Meters
+from sinterwatch.mqtt.clients import HEATS
 from sinterwatch.mqtt.connection import Delivery
-from sinterwatch.mqtt.links import HEATS
-from sinterwatch.service import heat_desk
-from sinterwatch.service.alarm_desk import AlarmDesk
-from sinterwatch.service.config import load_config
-from sinterwatch.service.heat_desk import HeatDesk
-from sinterwatch.service.ledger import Ledger
 from sinterwatch.service.setup import load_setup
+from sinterwatch.service.streams.alarms import AlarmDesk
+from sinterwatch.service.streams.heats import HeatDesk
+from sinterwatch.service.unit_of_work import Ledger
 from tests.support.plant import bof_section, camera_section, heat_records
 
 
@@ -64,7 +63,7 @@ def test_heats_that_wait_for_the_disk_do_not_hide_a_silent_camera(desks, monkeyp
 
 def test_a_backlog_of_batches_does_not_hold_the_hub_until_it_is_done(desks, monkeypatch):
     heats, _, ledger = desks
-    monkeypatch.setattr(heat_desk, "GROUP_SECONDS", 0)
+    monkeypatch.setattr("sinterwatch.service.streams.heats.GROUP_SECONDS", 0)
     records = heat_records(6)
     deliver(heats, records[:3]), deliver(heats, records[3:])
     assert [(heats.work(), results(ledger)) for _ in range(2)] == [(True, 3), (False, 6)]

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.source import Unreadable
 from sinterwatch.messages.sinter import Health
-from sinterwatch.service.capture_settings import CaptureSettings
 from sinterwatch.sinter.selector import SelectedFrame
 
 

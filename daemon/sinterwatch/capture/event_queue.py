@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 
-from sinterwatch.service.capture_link import Event, Preview
+from sinterwatch.capture.channel import Event, Preview
 from sinterwatch.sinter.selector import SelectedFrame
 
 READ_AHEAD = 4  # of a replay, so that decoding overlaps classifying

@@ -4,12 +4,12 @@ import threading
 import time
 from dataclasses import dataclass, replace
 
+from sinterwatch.capture.channel import Bookmark, Ended, Event, Lost, Orders, Preview, Report
+from sinterwatch.capture.event_queue import EventQueue
+from sinterwatch.capture.process import CaptureProcess
+from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.source import Unreadable
 from sinterwatch.messages.sinter import Health
-from sinterwatch.service.capture_link import Bookmark, Ended, Event, Lost, Orders, Preview, Report
-from sinterwatch.service.capture_process import CaptureProcess
-from sinterwatch.service.capture_queue import EventQueue
-from sinterwatch.service.capture_settings import CaptureSettings
 from sinterwatch.sinter.health import STARTING, health_of
 
 __all__ = ["Capture", "Counts", "Ended", "Event", "Preview"]

@@ -14,11 +14,7 @@ from dataclasses import replace
 
 import cv2
 
-from sinterwatch.errors import InputError
-from sinterwatch.frames.frame import Frame
-from sinterwatch.frames.source import Gap, Source, Unreadable
-from sinterwatch.messages.sinter import Health
-from sinterwatch.service.capture_link import (
+from sinterwatch.capture.channel import (
     Bookmark,
     Ended,
     Event,
@@ -28,7 +24,11 @@ from sinterwatch.service.capture_link import (
     Preview,
     Report,
 )
-from sinterwatch.service.capture_sources import open_source
+from sinterwatch.capture.sources import open_source
+from sinterwatch.errors import InputError
+from sinterwatch.frames.frame import Frame
+from sinterwatch.frames.source import Gap, Source, Unreadable
+from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.selector import FrameSelector
 
 REPORT_SECONDS = 0.25

@@ -4,18 +4,18 @@ import logging
 import time
 from dataclasses import dataclass
 
+from sinterwatch.capture.capture import Capture, Ended, Preview
+from sinterwatch.capture.settings import CaptureSettings
+from sinterwatch.config.sections import CameraSettings
+from sinterwatch.drawing.pictures import annotated_jpeg
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.source import Unreadable
 from sinterwatch.journal.archivist import Archivist
 from sinterwatch.messages.sinter import Health, Verdict
 from sinterwatch.metrics.meters import Meters
-from sinterwatch.service.capture import Capture, Ended, Preview
-from sinterwatch.service.capture_settings import CaptureSettings
 from sinterwatch.service.inbox import Inbox
-from sinterwatch.service.sections import CameraSettings
 from sinterwatch.service.setup import Setup
 from sinterwatch.sinter.selector import SelectedFrame
-from sinterwatch.web.pictures import annotated_jpeg
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
+from sinterwatch.drawing.thermal import PALETTE, Scale, scale_for
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import RedLayer, Verdict
 from sinterwatch.sinter.face import face_aspect, rectify
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.web.thermal import PALETTE, Scale, scale_for
 
 PAPER, INK, WHITE, BLACK = (226, 224, 222), (36, 32, 30), (255, 255, 255), (0, 0, 0)
 CARD_SIZE = (1200, 400)

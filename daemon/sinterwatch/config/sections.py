@@ -9,13 +9,13 @@ from sinterwatch.alarms.conditions import BOF, DAEMON
 from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
 from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.bof.settings import RecordSettings
+from sinterwatch.capture.settings import CaptureSettings
+from sinterwatch.config.logs import LogSettings
 from sinterwatch.errors import InputError
 from sinterwatch.journal.archive import ArchiveSettings
 from sinterwatch.journal.settings import JournalSettings
 from sinterwatch.messages.envelope import Origin
 from sinterwatch.mqtt.settings import MqttSettings
-from sinterwatch.service.capture_settings import CaptureSettings
-from sinterwatch.service.logs import LogSettings
 from sinterwatch.settings import Address, ConfigPath, Listen, Settings
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.verdicts import EVERY_FRAME_VALID_SECONDS, KEY_FRAME_VALID_SECONDS

@@ -17,14 +17,14 @@ from sinterwatch.journal.heats import Heats
 from sinterwatch.messages.bof import HeatResult, Rejection
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.metrics.meters import Meters
+from sinterwatch.mqtt.clients import HEATS
 from sinterwatch.mqtt.connection import Delivery
-from sinterwatch.mqtt.links import HEATS
 from sinterwatch.overview import Accuracy, BofOverview, ModelInfo
-from sinterwatch.service.accuracy import HEATS_COUNTED, live_accuracy
-from sinterwatch.service.alarm_desk import AlarmDesk
-from sinterwatch.service.latest_heats import LatestHeats
-from sinterwatch.service.ledger import Ledger
 from sinterwatch.service.setup import Setup
+from sinterwatch.service.streams.accuracy import HEATS_COUNTED, live_accuracy
+from sinterwatch.service.streams.alarms import AlarmDesk
+from sinterwatch.service.streams.latest_heats import LatestHeats
+from sinterwatch.service.unit_of_work import Ledger
 
 log = logging.getLogger(__name__)
 

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sinterwatch.drawing.pictures import CARD_SIZE, annotated_jpeg, face_picture, whole_picture
+from sinterwatch.drawing.thermal import PALETTE, scale_for
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.sinter.redlayer import measure
 from sinterwatch.sinter.settings import FaceSettings, WatchSettings
-from sinterwatch.web.pictures import CARD_SIZE, annotated_jpeg, face_picture, whole_picture
-from sinterwatch.web.thermal import PALETTE, scale_for
 from tests.support.page import SENDER
 
 

@@ -2,7 +2,7 @@
 
 from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.topics import level
-from sinterwatch.service.ledger import Ledger
+from sinterwatch.service.unit_of_work import Ledger
 
 TOPICS = "bof/latest/"
 UNNAMED = "default"

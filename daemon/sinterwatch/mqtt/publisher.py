@@ -4,8 +4,8 @@ import time
 
 from sinterwatch.journal.outbox import Outbox
 from sinterwatch.mqtt import presence
+from sinterwatch.mqtt.clients import Confirmed, Connected
 from sinterwatch.mqtt.connection import Connection
-from sinterwatch.mqtt.links import Confirmed, Connected
 from sinterwatch.mqtt.presence import Presence
 
 WINDOW = 100  # messages sent and not yet confirmed

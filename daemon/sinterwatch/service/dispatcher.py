@@ -8,18 +8,18 @@ from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.retention import Retention
 from sinterwatch.metrics.meters import Meters
+from sinterwatch.mqtt.clients import COMMANDS, HEATS, OUTCOMES, Confirmed, Connected, HeatLink
 from sinterwatch.mqtt.connection import Delivery
-from sinterwatch.mqtt.courier import Courier
-from sinterwatch.mqtt.links import COMMANDS, HEATS, OUTCOMES, Confirmed, Connected, HeatLink
 from sinterwatch.mqtt.presence import Presence
+from sinterwatch.mqtt.publisher import Courier
 from sinterwatch.overview import Overview
-from sinterwatch.service.alarm_desk import AlarmDesk
-from sinterwatch.service.camera_desk import CameraDesk
-from sinterwatch.service.camera_worker import CameraWorker, HealthChanged, Judged, Picture
-from sinterwatch.service.heat_desk import HeatDesk
 from sinterwatch.service.inbox import Call, Inbox
-from sinterwatch.service.ledger import Ledger
 from sinterwatch.service.setup import Setup
+from sinterwatch.service.streams.alarms import AlarmDesk
+from sinterwatch.service.streams.camera import CameraDesk
+from sinterwatch.service.streams.camera_worker import CameraWorker, HealthChanged, Judged, Picture
+from sinterwatch.service.streams.heats import HeatDesk
+from sinterwatch.service.unit_of_work import Ledger
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from sinterwatch.service.capture_link import Link, Lost, Report
+from sinterwatch.capture.channel import Link, Lost, Report
 
 STALL_SECONDS = 5.0  # in the middle of a message
 FAREWELL_SECONDS = 1.0  # to hand a camera back
@@ -29,7 +29,7 @@ class CaptureProcess:
         ours.settimeout(STALL_SECONDS)
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "sinterwatch.service.capture_child", camera],
+                [sys.executable, "-P", "-m", "sinterwatch.capture.child", camera],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},

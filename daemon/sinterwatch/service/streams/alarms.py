@@ -15,8 +15,8 @@ from sinterwatch.messages.alarms import AlarmMessage, Command, CommandReply, Eve
 from sinterwatch.messages.envelope import Origin, explain
 from sinterwatch.metrics.meters import Meters
 from sinterwatch.mqtt.connection import Delivery
-from sinterwatch.service.ledger import Ledger
 from sinterwatch.service.setup import Setup
+from sinterwatch.service.unit_of_work import Ledger
 
 log = logging.getLogger(__name__)
 

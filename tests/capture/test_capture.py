@@ -13,13 +13,13 @@ import numpy as np
 import psutil
 import pytest
 
+from sinterwatch.capture import event_queue
+from sinterwatch.capture.capture import Capture, Ended, Preview
+from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.source import Unreadable
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Health
-from sinterwatch.service import capture_queue
-from sinterwatch.service.capture import Capture, Ended, Preview
-from sinterwatch.service.capture_settings import CaptureSettings
 from sinterwatch.sinter.health import HEALTHY
 from sinterwatch.sinter.selector import SelectedFrame
 from tests.support.broker import PATIENCE, wait_until
@@ -45,7 +45,7 @@ def until(capture, kind, **fields):
 def child(parent=None):
     def find():
         children = psutil.Process(parent).children()
-        return [each for each in children if "sinterwatch.service.capture_child" in each.cmdline()]
+        return [each for each in children if "sinterwatch.capture.child" in each.cmdline()]
 
     return wait_until(find)[0]
 
@@ -99,7 +99,7 @@ def test_signals_to_the_group_leave_the_process_to_the_daemon(folder):
 
 def test_even_a_hung_process_dies_with_a_killed_daemon():
     script = (
-        "from sinterwatch.service.capture import Capture, CaptureSettings\n"
+        "from sinterwatch.capture.capture import Capture, CaptureSettings\n"
         "capture = Capture('tail', CaptureSettings(source='sim://?size=64x48'))\n"
         "print(capture.next_event(90).condition, flush=True); input()"
     )
@@ -171,10 +171,10 @@ def test_a_live_camera_skips_frames_for_a_slow_daemon_and_a_hung_process_is_repl
 
 @pytest.mark.parametrize(("every_frame", "kept"), [(True, [17, 18, 19]), (False, [*range(4, 20)])])
 def test_a_backlog_loses_only_old_sightings_and_previews(monkeypatch, every_frame, kept):
-    queue = capture_queue.EventQueue(lossless=False, every_frame=every_frame)
+    queue = event_queue.EventQueue(lossless=False, every_frame=every_frame)
     queue.put(HEALTHY)
     for number in range(20):
-        monkeypatch.setattr(capture_queue.time, "monotonic", lambda n=number: 100 + n / 5)
+        monkeypatch.setattr(event_queue.time, "monotonic", lambda n=number: 100 + n / 5)
         frame = Frame(NOISE + np.uint16(number), "counts", utc_now())
         queue.put(SelectedFrame(frame, HEALTHY, None))
         queue.put(Preview(frame))

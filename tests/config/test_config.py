@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from sinterwatch.config.load import load_config
 from sinterwatch.errors import InputError
-from sinterwatch.service.config import load_config
 from tools import config_keys
 
 ROOT = Path(__file__).parents[2]

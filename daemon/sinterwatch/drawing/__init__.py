@@ -1,0 +1,1 @@
+"""Frames drawn for people, on the page and over MQTT."""

@@ -1,0 +1,1 @@
+"""The streams, a file each. `base.py` says what a stream is."""
