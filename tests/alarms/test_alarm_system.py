@@ -40,7 +40,7 @@ def test_shelving_expires_and_a_condition_that_is_still_there_sounds_again(room)
     assert (room[ABNORMAL].state, room[ABNORMAL].occurrence) == ("unacknowledged", 2)
 
 
-def test_what_comes_and_goes_on_the_shelf_is_recorded_but_never_sounds(room):
+def test_what_comes_and_goes_on_the_registry_is_recorded_but_never_sounds(room):
     room.command("shelve")
     assert room.pallets("......ooooo......") == [f"{ABNORMAL} updated"] * 3
     room.command("unshelve")
@@ -124,7 +124,7 @@ def test_timers_run_their_true_length_through_a_clock_step(room, step):
     assert room.wait(1) == [f"{ABNORMAL} unshelved", "bof-A/too_cold cleared"]
 
 
-def test_a_clock_set_back_across_a_restart_shelves_for_no_more_than_a_shift(room):
+def test_a_clock_set_back_across_a_restart_registries_for_no_more_than_a_shift(room):
     room.command("shelve")
     room.now -= timedelta(days=365)
     room.restart()

@@ -17,7 +17,7 @@ from sinterwatch.capture import event_queue
 from sinterwatch.capture.capture import Capture, Ended, Preview
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.frame import Frame
-from sinterwatch.frames.source import Unreadable
+from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.health import HEALTHY

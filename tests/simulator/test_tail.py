@@ -7,8 +7,8 @@ import pytest
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import find_frames, read_frame
-from sinterwatch.frames.folder import FolderSource
 from sinterwatch.frames.settings import SourceSettings
+from sinterwatch.frames.sources.folder import FolderSource
 from sinterwatch.simulator import strand
 from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.options import Options

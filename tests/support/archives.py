@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from sinterwatch.archive.store import ArchiveSettings, FrameArchive
+from sinterwatch.archive.writer import ArchiveWriter
 from sinterwatch.frames.frame import Calibration, Frame
-from sinterwatch.journal.archive import ArchiveSettings, FrameArchive
-from sinterwatch.journal.archivist import Archivist
-from sinterwatch.journal.labels import Labels
+from sinterwatch.labels.store import Labels
 from sinterwatch.messages.sinter import Verdict
 
 START = datetime(2027, 3, 1, 6, tzinfo=UTC)
@@ -32,7 +32,7 @@ class Store:
     def __init__(self, state_dir, **settings):
         self.archive = FrameArchive(state_dir)
         self.labels = Labels(state_dir)
-        self.archivist = Archivist(
+        self.archivist = ArchiveWriter(
             self.archive, ArchiveSettings(**{"min_free_gigabytes": 0} | settings)
         )
 

@@ -42,7 +42,7 @@ def run_isolated(*command, **options):
 def why_no_gige():
     if run_isolated("true", capture_output=True).returncode:
         return "this user may not make a network namespace"
-    load = [sys.executable, "-c", "import sinterwatch.frames.genicam"]
+    load = [sys.executable, "-c", "import sinterwatch.frames.sources.genicam"]
     return "Aravis is absent" if run_isolated(*load, capture_output=True).returncode else None
 
 

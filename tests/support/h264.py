@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from sinterwatch.frames.settings import SourceSettings
-from sinterwatch.frames.video import VideoSource
+from sinterwatch.frames.sources.video import VideoSource
 from sinterwatch.simulator.source import film
 
 

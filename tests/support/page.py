@@ -8,8 +8,8 @@ import httpx
 
 from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
 from sinterwatch.alarms.system import AlarmSystem, WatchedCamera
-from sinterwatch.journal.archive import ArchiveSettings, FrameArchive
-from sinterwatch.journal.archivist import Archivist
+from sinterwatch.archive.store import ArchiveSettings, FrameArchive
+from sinterwatch.archive.writer import ArchiveWriter
 from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.settings import JournalSettings
 from sinterwatch.messages.alarms import CommandReply, Event
@@ -38,7 +38,9 @@ class StillPlant:
         self.journal = Journal(state_dir, JournalSettings(reserve_megabytes=0))
         self.actions = []
         self.changes = {}  # to the overview
-        self._archivist = Archivist(FrameArchive(state_dir), ArchiveSettings(min_free_gigabytes=0))
+        self._archivist = ArchiveWriter(
+            FrameArchive(state_dir), ArchiveSettings(min_free_gigabytes=0)
+        )
         watched = {CAMERA: WatchedCamera("normal", classes, CameraAlarmSettings())}
         self._alarms = AlarmSystem(AlarmSettings(), watched, True, None, utc_now())
         self._faces = labelled_faces(10_000, 0, Options.of(f"sim://?size={size}"))
@@ -127,7 +129,7 @@ class StillPlant:
     def configured_model(self, camera):
         return None
 
-    def vet_model(self, camera, bundle):
+    def validate_model(self, camera, bundle):
         return Recogniser.load(bundle)
 
     def _record(self, transitions):

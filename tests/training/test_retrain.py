@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from sinterwatch.cli.main import app
 from sinterwatch.cli.state import choose_camera
 from sinterwatch.errors import InputError
-from sinterwatch.journal.label_export import labelled_frames, time_groups
-from sinterwatch.journal.shelf import ModelShelf
+from sinterwatch.labels.export import labelled_frames, time_groups
+from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.scene import DEFAULT_FACE
@@ -52,7 +52,7 @@ def test_from_labels_to_a_better_model_and_back_with_the_daemon_running(
     for number, face in enumerate(faces):
         store.keep(f"face{number}", face.frame, camera="strand1")
     listener, daemon = broker.subscriber(), start_daemon(CAMERA)
-    config, shelf = daemon.config, ModelShelf(daemon.state_dir, "strand1")
+    config, registry = daemon.config, ModelRegistry(daemon.state_dir, "strand1")
     (recipe := tmp_path / "quick.toml").write_text('stages = 1\npixels = 4000\npooling = "bands"')
     command = ("retrain", "--config", config, "--recipe", recipe)
     listener.wait_for(STATE, quality="no_model")
@@ -62,12 +62,12 @@ def test_from_labels_to_a_better_model_and_back_with_the_daemon_running(
     assert "Labelled 30 frames" in import_log(config, faces[:30], swapped.get)
     assert "no model was running" in sinterwatch(*command).stdout
     run(config, "models", "promote", "v1")
-    listener.wait_for(STATE, model=shelf.version("v1").id)
+    listener.wait_for(STATE, model=registry.version("v1").id)
 
     run(config, "labels", "undo")
     import_log(config, faces)
     assert "Better than" in sinterwatch(*command).stdout
-    first, second = shelf.versions()
+    first, second = registry.versions()
     seen = Recogniser.load(first.path).trained_on | Recogniser.load(second.path).trained_on
     unseen = [face for face in faces if frame_digest(face.frame) not in seen]
     assert second.comparison.frames == len(unseen) == len(faces) - second.frames >= 20
@@ -137,7 +137,7 @@ def test_retraining_that_cannot_succeed_is_refused_at_once(config, tmp_path, nam
     camera = choose_camera(config, None)
     with pytest.raises(InputError, match=complaint):
         frames = camera.labelled_frames(None)
-        retrain(frames, camera.shelf, camera.settings, TrainingOptions(), user="operator")
+        retrain(frames, camera.registry, camera.settings, TrainingOptions(), user="operator")
 
 
 def test_frames_from_before_a_new_aim_are_pointed_out(tmp_path):

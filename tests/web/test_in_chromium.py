@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
-from sinterwatch.journal.labels import Labels
-from sinterwatch.journal.shelf import ModelShelf
-from sinterwatch.journal.shelf_comparison import Comparison
+from sinterwatch.labels.store import Labels
 from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.envelope import utc_now
+from sinterwatch.registry.comparison import Comparison
+from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.web.passwords import hash_password
 from tests.support.broker import wait_until
 from tests.support.browser import CONTROL_ROOM, TABLET, watched_page
@@ -110,11 +110,11 @@ def test_arrow_keys_step_through_the_pallets(page, plant):
 
 
 def test_a_worse_version_is_promoted_only_after_a_question(page, plant, sim_sinter_bundle):
-    shelf = ModelShelf(plant.state_dir, "strand1")
+    registry = ModelRegistry(plant.state_dir, "strand1")
     scores = {"new_macro_f1": 0.7, "running_macro_f1": 0.9, "gain_interval": (-0.3, -0.1)}
     comparison = Comparison(conclusion="worse", running_id="test-model", **scores)
-    bundle = shutil.copytree(sim_sinter_bundle, shelf.next_place())
-    shelf.stock(bundle, classes=list(CLASSES), frames=150, comparison=comparison, user="test")
+    bundle = shutil.copytree(sim_sinter_bundle, registry.next_path())
+    registry.register(bundle, classes=list(CLASSES), frames=150, comparison=comparison, user="test")
 
     page.goto("/cameras/strand1/models")
     expect(page.locator("#version-v1")).to_contain_text("0.70 against 0.90")
@@ -123,7 +123,7 @@ def test_a_worse_version_is_promoted_only_after_a_question(page, plant, sim_sint
     page.go_back()
     page.once("dialog", lambda question: question.dismiss())
     page.get_by_role("button", name="Promote").click()
-    assert shelf.current(None) is None
+    assert registry.current(None) is None
     page.once("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Promote").click()
     expect(page.locator("#version-v1 .tag")).to_have_text("not loaded yet")

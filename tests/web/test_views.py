@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sinterwatch.drawing import pictures
-from sinterwatch.journal.labels import Labels
+from sinterwatch.labels.store import Labels
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.overview import ModelInfo
 from sinterwatch.web.app import VIEWS

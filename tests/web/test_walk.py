@@ -6,7 +6,7 @@ import tomllib
 import numpy as np
 from playwright.sync_api import expect
 
-from sinterwatch.journal.labels import Labels
+from sinterwatch.labels.store import Labels
 from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.sinter.redlayer import measure
 from sinterwatch.sinter.settings import WatchSettings

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from sinterwatch.archive.paths import place_of
+from sinterwatch.archive.store import NOTE_SUFFIX, Note
 from sinterwatch.frames.files import write_frame
 from sinterwatch.frames.frame import Frame
-from sinterwatch.journal.archive import NOTE_SUFFIX, Note
-from sinterwatch.journal.archive_names import place_of
 from sinterwatch.journal.journal import Journal
-from sinterwatch.journal.label_order import sketch
-from sinterwatch.journal.labels import Labels
 from sinterwatch.journal.settings import JournalSettings
+from sinterwatch.labels.order import sketch
+from sinterwatch.labels.store import Labels
 from sinterwatch.messages.alarms import Event
 from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.envelope import utc_now

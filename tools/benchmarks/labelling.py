@@ -17,7 +17,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sinterwatch.frames.frame import Frame
-from sinterwatch.journal.label_queue import LabelQueue
+from sinterwatch.labels.queue import LabelQueue
 from sinterwatch.simulator.faces import EPOCH
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.scene import DEFAULT_FACE, Scene

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import httpx
 
-from sinterwatch.journal.shelf import ModelShelf
-from sinterwatch.journal.shelf_comparison import Comparison
 from sinterwatch.messages.envelope import utc_now
+from sinterwatch.registry.comparison import Comparison
+from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.web.app import VIEWS
 from sinterwatch.web.trend import SPANS
@@ -71,9 +71,9 @@ def _time_views(verdicts: int, rounds: int) -> dict[str, list[float]]:
 
 
 def _shelve(bundle: Path, state_dir: Path) -> None:
-    shelf, first = ModelShelf(state_dir, CAMERA), Comparison(conclusion="first")
-    copy = shutil.copytree(bundle, shelf.next_place())
-    shelf.stock(copy, classes=STATES, frames=0, comparison=first, user="bench")
+    registry, first = ModelRegistry(state_dir, CAMERA), Comparison(conclusion="first")
+    copy = shutil.copytree(bundle, registry.next_path())
+    registry.register(copy, classes=STATES, frames=0, comparison=first, user="bench")
 
 
 def _requests(verdict: str, long_ago: datetime) -> dict[str, tuple[str, str, dict | None]]:

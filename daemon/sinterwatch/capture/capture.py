@@ -8,7 +8,7 @@ from sinterwatch.capture.channel import Bookmark, Ended, Event, Lost, Orders, Pr
 from sinterwatch.capture.event_queue import EventQueue
 from sinterwatch.capture.process import CaptureProcess
 from sinterwatch.capture.settings import CaptureSettings
-from sinterwatch.frames.source import Unreadable
+from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.health import STARTING, health_of
 

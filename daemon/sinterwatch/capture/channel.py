@@ -10,7 +10,7 @@ import numpy as np
 
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.frame import Frame
-from sinterwatch.frames.source import Unreadable
+from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.selector import SelectedFrame
 

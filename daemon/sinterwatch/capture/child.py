@@ -27,7 +27,7 @@ from sinterwatch.capture.channel import (
 from sinterwatch.capture.sources import open_source
 from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Frame
-from sinterwatch.frames.source import Gap, Source, Unreadable
+from sinterwatch.frames.sources.base import Gap, Source, Unreadable
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.selector import FrameSelector
 

@@ -1,22 +1,22 @@
 """Choose the source that config names. Each loads only its own libraries."""
 
 from sinterwatch.frames.settings import SourceSettings
-from sinterwatch.frames.source import Source
+from sinterwatch.frames.sources.base import Source
 
 
 def open_source(settings: SourceSettings, after: str | None = None) -> Source:
     """A replay goes on from the frame whose path is `after`."""
     match settings.kind:
         case "folder":
-            from sinterwatch.frames.folder import FolderSource
+            from sinterwatch.frames.sources.folder import FolderSource
 
             return FolderSource(settings, after)
         case "video":
-            from sinterwatch.frames.video import VideoSource
+            from sinterwatch.frames.sources.video import VideoSource
 
             return VideoSource(settings, after)
         case "gige":
-            from sinterwatch.frames.gige import GigeSource
+            from sinterwatch.frames.sources.gige import GigeSource
 
             return GigeSource(settings)
         case "sim":
@@ -24,6 +24,6 @@ def open_source(settings: SourceSettings, after: str | None = None) -> Source:
 
             return SimulatedSource(settings.shown)
         case "rtsp" | "http" | "device":
-            from sinterwatch.frames.stream import StreamSource
+            from sinterwatch.frames.sources.stream import StreamSource
 
             return StreamSource(settings)

@@ -29,7 +29,7 @@ def export(
     from sinterwatch.config.load import load_config
     from sinterwatch.journal.database import open_for_reading
     from sinterwatch.journal.export import EXPORTS
-    from sinterwatch.journal.label_times import parse_bound
+    from sinterwatch.tables.times import parse_bound
     from sinterwatch.tables.write import write_csv
 
     settings = load_config(config)

@@ -52,8 +52,8 @@ def import_log(
     ] = False,
 ) -> None:
     """Label every archived frame in the time ranges of a shift log."""
-    from sinterwatch.journal.label_log import Columns, read_shift_log
-    from sinterwatch.journal.labels import usual_classes
+    from sinterwatch.labels.shift_log import Columns, read_shift_log
+    from sinterwatch.labels.store import usual_classes
     from sinterwatch.progress import say
 
     name, settings, labels, _, zone = choose_camera(config, camera, time_zone)
@@ -108,7 +108,7 @@ def export(
     time_zone: TimeZone = None,
 ) -> None:
     """Copy the labelled frames into the folder form that `train sinter` reads."""
-    from sinterwatch.journal import label_export
+    from sinterwatch.labels import export as label_export
     from sinterwatch.progress import say
 
     frames = choose_camera(config, camera, time_zone).labelled_frames(since)

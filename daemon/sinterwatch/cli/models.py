@@ -21,10 +21,10 @@ VersionName = Annotated[str, typer.Argument(metavar="VERSION", help="Such as v3,
 def list_versions(config: ConfigFile, camera: CameraName = None, as_json: AsJson = False) -> None:
     """Show each retrained bundle, and which bundle runs."""
     chosen = choose_camera(config, camera)
-    current = chosen.shelf.current(chosen.settings.model)
+    current = chosen.registry.current(chosen.settings.model)
     if not as_json:
         print(f"{chosen.name} runs {current or 'no model'}")
-    for version in chosen.shelf.versions():
+    for version in chosen.registry.versions():
         running = version.path == current
         if as_json:
             fields = {
@@ -55,7 +55,7 @@ def compare(
 
     chosen = choose_camera(config, camera, time_zone)
     frames = chosen.labelled_frames(since)
-    compared = compare_again(frames, chosen.shelf, chosen.settings, version, user=acting_user())
+    compared = compare_again(frames, chosen.registry, chosen.settings, version, user=acting_user())
     print(compared.comparison.summary())
 
 
@@ -63,11 +63,11 @@ def compare(
 def promote(version: VersionName, config: ConfigFile, camera: CameraName = None) -> None:
     """Have the daemon run this version. It needs no restart."""
     chosen = choose_camera(config, camera)
-    path = chosen.shelf.promote(
+    path = chosen.registry.promote(
         version,
         user=acting_user(),
         configured=chosen.settings.model,
-        vet=chosen.settings.load_model,
+        validate=chosen.settings.load_model,
     )
     print(f"{chosen.name} now runs {path}")
 
@@ -76,7 +76,7 @@ def promote(version: VersionName, config: ConfigFile, camera: CameraName = None)
 def rollback(config: ConfigFile, camera: CameraName = None) -> None:
     """Go back to what ran before the latest promotion."""
     chosen = choose_camera(config, camera)
-    path = chosen.shelf.rollback(
-        user=acting_user(), configured=chosen.settings.model, vet=chosen.settings.load_model
+    path = chosen.registry.rollback(
+        user=acting_user(), configured=chosen.settings.model, validate=chosen.settings.load_model
     )
     print(f"{chosen.name} now runs {path or 'no model: it measures and collects'}")

@@ -36,7 +36,7 @@ def probe(
     """Show what a source delivers, and save a frame."""
     from sinterwatch.capture.sources import open_source
     from sinterwatch.frames.files import FRAME_SUFFIX, write_frame
-    from sinterwatch.frames.survey import survey
+    from sinterwatch.frames.sources.probe import survey
 
     if save and (save.suffix != FRAME_SUFFIX or save.exists()):
         raise InputError(f"--save takes a new file whose name ends in {FRAME_SUFFIX}")
@@ -86,7 +86,7 @@ def _typed(source: str, features: list[str] | None, password: Path | None) -> "S
 def _advice(settings: "SourceSettings") -> str | None:
     if settings.kind != "gige":
         return None
-    from sinterwatch.frames.gige import socket_buffer_advice
+    from sinterwatch.frames.sources.gige import socket_buffer_advice
 
     return socket_buffer_advice()
 

@@ -34,7 +34,7 @@ def retrain(
     from sinterwatch.training.retrain import TrainingOptions, retrain
 
     options = TrainingOptions(preset, recipe, seed, weights)
-    version = retrain(frames, chosen.shelf, chosen.settings, options, user=acting_user())
+    version = retrain(frames, chosen.registry, chosen.settings, options, user=acting_user())
     print(f"{version.name}: {version.id}, from {version.frames} frames, in {version.path}")
     print(version.comparison.summary())
     try:

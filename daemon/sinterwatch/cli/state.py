@@ -12,9 +12,9 @@ from sinterwatch.errors import InputError
 
 if TYPE_CHECKING:
     from sinterwatch.config.sections import CameraSettings
-    from sinterwatch.journal.label_export import Labelled
-    from sinterwatch.journal.labels import Labels
-    from sinterwatch.journal.shelf import ModelShelf
+    from sinterwatch.labels.export import Labelled
+    from sinterwatch.labels.store import Labels
+    from sinterwatch.registry.store import ModelRegistry
 
 CameraName = Annotated[
     str | None, typer.Option(metavar="NAME", help="Needed when config has several cameras.")
@@ -33,12 +33,12 @@ class Camera(NamedTuple):
     name: str
     settings: "CameraSettings"
     labels: "Labels"
-    shelf: "ModelShelf"
+    registry: "ModelRegistry"
     zone: tzinfo | None
 
     def labelled_frames(self, since: str | None) -> "list[Labelled]":
-        from sinterwatch.journal.label_export import labelled_frames
-        from sinterwatch.journal.label_times import parse_bound
+        from sinterwatch.labels.export import labelled_frames
+        from sinterwatch.tables.times import parse_bound
 
         start = parse_bound(since, self.zone) if since else None
         return labelled_frames(self.labels, self.name, start)
@@ -46,8 +46,8 @@ class Camera(NamedTuple):
 
 def choose_camera(config_file: Path, name: str | None, time_zone: str | None = None) -> Camera:
     from sinterwatch.config.load import load_config
-    from sinterwatch.journal.labels import Labels
-    from sinterwatch.journal.shelf import ModelShelf
+    from sinterwatch.labels.store import Labels
+    from sinterwatch.registry.store import ModelRegistry
 
     config = load_config(config_file)
     if not config.cameras:
@@ -60,9 +60,9 @@ def choose_camera(config_file: Path, name: str | None, time_zone: str | None = N
             f"{config_file} has {problem}: give --camera and one of {', '.join(config.cameras)}"
         )
     _require_owner(config.state_dir)
-    labels, shelf = Labels(config.state_dir), ModelShelf(config.state_dir, name)
+    labels, registry = Labels(config.state_dir), ModelRegistry(config.state_dir, name)
     zone = _zone_named(time_zone) if time_zone else config.web.time_zone
-    return Camera(name, config.cameras[name], labels, shelf, zone)
+    return Camera(name, config.cameras[name], labels, registry, zone)
 
 
 def _require_owner(state_dir: Path) -> None:

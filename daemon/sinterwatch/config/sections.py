@@ -7,12 +7,12 @@ from pydantic import AfterValidator, Field
 
 from sinterwatch.alarms.conditions import BOF, DAEMON
 from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
+from sinterwatch.archive.store import ArchiveSettings
 from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.bof.settings import RecordSettings
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.config.logs import LogSettings
 from sinterwatch.errors import InputError
-from sinterwatch.journal.archive import ArchiveSettings
 from sinterwatch.journal.settings import JournalSettings
 from sinterwatch.messages.envelope import Origin
 from sinterwatch.mqtt.settings import MqttSettings

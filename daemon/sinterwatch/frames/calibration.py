@@ -37,7 +37,7 @@ class CalibrationSettings(Settings):
     def _read_file(cls, table: object) -> object:
         if not isinstance(table, str):
             return table
-        from sinterwatch.frames.matrix import as_text, read_matrix
+        from sinterwatch.frames.formats.matrix import as_text, read_matrix
 
         path = beside_config(Path(table))
         try:

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames import irb, stored
-from sinterwatch.frames.arrays import NPY_MAGIC, Picture, read_npy
-from sinterwatch.frames.exports import read_export
+from sinterwatch.frames.formats import irb, stored
+from sinterwatch.frames.formats.arrays import NPY_MAGIC, Picture, read_npy
+from sinterwatch.frames.formats.exports import read_export
+from sinterwatch.frames.formats.matrix import MAX_HEADING, as_text, starts_a_matrix
+from sinterwatch.frames.formats.times import time_in
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.limits import MAX_FILE_BYTES
-from sinterwatch.frames.matrix import MAX_HEADING, as_text, starts_a_matrix
-from sinterwatch.frames.source import Unreadable
-from sinterwatch.frames.times import time_in
+from sinterwatch.frames.sources.base import Unreadable
 
 FRAME_SUFFIX = ".frame"
 TEXT_SUFFIXES = {".txt", ".csv", ".tsv", ".asc"}
@@ -87,11 +87,11 @@ def _decode(data: bytes, suffix: str) -> Picture:
     if data.startswith(NPY_MAGIC):
         return read_npy(data)
     if data.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
-        from sinterwatch.frames.tiff import read_tiff
+        from sinterwatch.frames.formats.tiff import read_tiff
 
         return read_tiff(data)
     if re.match(rb"\x89PNG|\xff\xd8\xff|BM.{4}\0\0", data, re.DOTALL):
-        from sinterwatch.frames.pictures import read_picture
+        from sinterwatch.frames.formats.pictures import read_picture
 
         return read_picture(data)
     if suffix in _SUFFIXES - TEXT_SUFFIXES:

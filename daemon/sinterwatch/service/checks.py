@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sinterwatch.capture.capture import Capture, Ended
 from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
-from sinterwatch.frames.source import Unreadable
+from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.journal.database import is_locked
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Health, Verdict

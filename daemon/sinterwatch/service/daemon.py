@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 
 from sinterwatch import __version__
+from sinterwatch.archive.store import FrameArchive
+from sinterwatch.archive.writer import ArchiveWriter
 from sinterwatch.config.logs import start_logging
 from sinterwatch.config.sections import Config, MetricsSettings
 from sinterwatch.errors import InputError
-from sinterwatch.journal.archive import FrameArchive
-from sinterwatch.journal.archivist import Archivist
 from sinterwatch.journal.database import lock_folder
 from sinterwatch.journal.journal import Journal
 from sinterwatch.messages.alarms import Command, CommandReply
@@ -48,7 +48,7 @@ class Daemon:
         self._inbox = Inbox()
         self._meters = Meters(self.overview)
         self._supervisor = Supervisor(self._meters.worker_failed)
-        self._archivist = Archivist(FrameArchive(config.state_dir), config.archive)
+        self._archivist = ArchiveWriter(FrameArchive(config.state_dir), config.archive)
         self._workers: dict[str, CameraWorker] = {}
         self._systemd = Systemd()
 
@@ -76,7 +76,7 @@ class Daemon:
     def configured_model(self, camera: str) -> Path | None:
         return self._reloader.setup.config.cameras[camera].model
 
-    def vet_model(self, camera: str, bundle: Path) -> object:
+    def validate_model(self, camera: str, bundle: Path) -> object:
         return self._reloader.setup.config.cameras[camera].load_model(bundle)
 
     def _start(self, setup: Setup, undo: ExitStack) -> None:

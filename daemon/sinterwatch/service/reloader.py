@@ -6,7 +6,7 @@ from pathlib import Path
 from sinterwatch.config.load import load_config
 from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
-from sinterwatch.journal.shelf import ModelShelf
+from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.service.setup import Setup, reload_setup
 
 
@@ -15,7 +15,9 @@ class Reloader:
         self.setup = setup
         self._config_path = config_path
         self._apply = apply
-        self._shelves = {name: ModelShelf(setup.config.state_dir, name) for name in setup.cameras}
+        self._registries = {
+            name: ModelRegistry(setup.config.state_dir, name) for name in setup.cameras
+        }
         self._chosen = self._choices()
 
     def reload_config(self) -> None:
@@ -36,6 +38,8 @@ class Reloader:
     def _choices(self) -> list[Path | None] | str:
         cameras = self.setup.config.cameras
         try:
-            return [shelf.current(cameras[name].model) for name, shelf in self._shelves.items()]
+            return [
+                registry.current(cameras[name].model) for name, registry in self._registries.items()
+            ]
         except InputError as error:  # it counts as a change, and the reload then reports it
             return str(error)

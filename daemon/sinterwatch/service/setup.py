@@ -8,8 +8,8 @@ from pathlib import Path
 from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.config.sections import CameraSettings, Config, MismatchError
 from sinterwatch.errors import InputError
-from sinterwatch.journal.shelf import ModelShelf
 from sinterwatch.messages.envelope import Origin
+from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.service.identity import instance_name
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.verdicts import VerdictBuilder
@@ -48,7 +48,7 @@ def load_setup(config: Config) -> Setup:
     for name, camera in config.cameras.items():
         recogniser = None
         try:
-            if bundle := ModelShelf(config.state_dir, name).current(camera.model):
+            if bundle := ModelRegistry(config.state_dir, name).current(camera.model):
                 loaded[bundle] = loaded.get(bundle) or Recogniser.load(bundle)
                 recogniser = camera.accept(loaded[bundle], bundle)
         except MismatchError as error:

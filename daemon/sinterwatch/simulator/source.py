@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Iterator
 
 from sinterwatch.frames.frame import Frame
-from sinterwatch.frames.pace import Pace
-from sinterwatch.frames.source import Gap
+from sinterwatch.frames.sources.base import Gap
+from sinterwatch.frames.sources.pace import Pace
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.simulator import strand
 from sinterwatch.simulator.options import Options

@@ -8,7 +8,7 @@ from typing import Any
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import try_frame
 from sinterwatch.frames.frame import Frame
-from sinterwatch.frames.source import Unreadable
+from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.envelope import Origin, utc_now
 from sinterwatch.messages.sinter import NE107, UNKNOWN, Health, Quality, Verdict
 from sinterwatch.sinter.recogniser import Recogniser

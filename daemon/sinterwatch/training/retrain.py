@@ -1,4 +1,4 @@
-"""From the archive's labelled frames to a new bundle on the shelf."""
+"""From the archive's labelled frames to a new bundle on the registry."""
 
 import fcntl
 import tempfile
@@ -8,13 +8,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from sinterwatch.archive.store import read_note
 from sinterwatch.config.sections import CameraSettings
 from sinterwatch.errors import InputError
-from sinterwatch.journal.archive import read_note
-from sinterwatch.journal.label_export import SHORT_SPAN, Labelled, export, spans_few_hours
-from sinterwatch.journal.shelf import ModelShelf, Version
-from sinterwatch.journal.shelf_comparison import Comparison
+from sinterwatch.labels.export import SHORT_SPAN, Labelled, export, spans_few_hours
 from sinterwatch.progress import say
+from sinterwatch.registry.comparison import Comparison
+from sinterwatch.registry.store import ModelRegistry, Version
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.retrain_comparison import compare, hold_back, too_few, unseen_by
@@ -30,15 +30,15 @@ class TrainingOptions(NamedTuple):
 
 def retrain(
     frames: Sequence[Labelled],
-    shelf: ModelShelf,
+    registry: ModelRegistry,
     settings: CameraSettings,
     options: TrainingOptions,
     *,
     user: str,
 ) -> Version:
     _check_classes(frames, settings.normal)
-    with _alone(shelf), tempfile.TemporaryDirectory(prefix="sinterwatch-") as scratch:
-        running, comparison = _running(shelf, settings)
+    with _alone(registry), tempfile.TemporaryDirectory(prefix="sinterwatch-") as scratch:
+        running, comparison = _running(registry, settings)
         held_back: list[Labelled] = []
         if running:
             unseen = unseen_by([running], frames)
@@ -53,7 +53,7 @@ def retrain(
         if spans_few_hours(training):
             say(SHORT_SPAN)
 
-        folder, out = Path(scratch) / "labelled", shelf.next_place()
+        folder, out = Path(scratch) / "labelled", registry.next_path()
         export(training, folder, place=lambda frame, link: link.symlink_to(frame))
         face = settings.face if settings.face.corners or not running else running.face
         if doubt := aim_doubt(frames, face):
@@ -63,21 +63,26 @@ def retrain(
         new = Recogniser.load(out)
         if running and held_back:
             comparison = compare(new, running, held_back, face)
-        return shelf.stock(
+        return registry.register(
             out, classes=new.classes, frames=len(new.trained_on), comparison=comparison, user=user
         )
 
 
 def compare_again(
-    frames: Sequence[Labelled], shelf: ModelShelf, settings: CameraSettings, name: str, *, user: str
+    frames: Sequence[Labelled],
+    registry: ModelRegistry,
+    settings: CameraSettings,
+    name: str,
+    *,
+    user: str,
 ) -> Version:
     """Compare a version with the running bundle, on the labels as they now stand."""
-    version = shelf.version(name)
-    new, (running, _) = Recogniser.load(version.path), _running(shelf, settings)
+    version = registry.version(name)
+    new, (running, _) = Recogniser.load(version.path), _running(registry, settings)
     if running is None or running.id == new.id:
         raise InputError(f"no other model runs, so {version.name} has none to be compared with")
     comparison = compare(new, running, frames, settings.face if settings.face.corners else None)
-    return shelf.stock(
+    return registry.register(
         version.path, classes=new.classes, frames=version.frames, comparison=comparison, user=user
     )
 
@@ -108,9 +113,11 @@ def _check_classes(frames: Sequence[Labelled], normal: str) -> None:
         )
 
 
-def _running(shelf: ModelShelf, settings: CameraSettings) -> tuple[Recogniser | None, Comparison]:
+def _running(
+    registry: ModelRegistry, settings: CameraSettings
+) -> tuple[Recogniser | None, Comparison]:
     """The running model, and what to say if there is none."""
-    first, path = Comparison(conclusion="first"), shelf.current(settings.model)
+    first, path = Comparison(conclusion="first"), registry.current(settings.model)
     try:
         return Recogniser.load(path) if path else None, first
     except InputError as error:
@@ -118,13 +125,13 @@ def _running(shelf: ModelShelf, settings: CameraSettings) -> tuple[Recogniser | 
 
 
 @contextmanager
-def _alone(shelf: ModelShelf) -> Iterator[None]:
+def _alone(registry: ModelRegistry) -> Iterator[None]:
     try:
-        shelf.folder.mkdir(parents=True, exist_ok=True)
-        lock = (shelf.folder / "retrain.lock").open("w")
+        registry.folder.mkdir(parents=True, exist_ok=True)
+        lock = (registry.folder / "retrain.lock").open("w")
     except OSError as error:
         raise InputError(
-            f"cannot write to {shelf.folder} ({error.strerror}): run as the daemon's user"
+            f"cannot write to {registry.folder} ({error.strerror}): run as the daemon's user"
         ) from None
     with lock:
         try:

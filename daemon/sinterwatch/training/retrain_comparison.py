@@ -6,9 +6,9 @@ import numpy as np
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import read_frame
-from sinterwatch.journal.label_export import Labelled, time_groups
-from sinterwatch.journal.shelf_comparison import Comparison
+from sinterwatch.labels.export import Labelled, time_groups
 from sinterwatch.progress import track
+from sinterwatch.registry.comparison import Comparison
 from sinterwatch.sinter.manifest import frame_digest
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings

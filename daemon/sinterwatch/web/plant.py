@@ -20,5 +20,5 @@ class Plant(Protocol):
     def configured_model(self, camera: str) -> Path | None:
         """The bundle that the config names, whatever has been promoted since."""
 
-    def vet_model(self, camera: str, bundle: Path) -> object:
+    def validate_model(self, camera: str, bundle: Path) -> object:
         """Raise InputError unless this camera could run the bundle."""

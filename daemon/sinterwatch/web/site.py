@@ -16,14 +16,14 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Frame
 from sinterwatch.journal.history import History
-from sinterwatch.journal.label_queue import LabelQueue
-from sinterwatch.journal.labels import Labels
+from sinterwatch.labels.queue import LabelQueue
+from sinterwatch.labels.store import Labels
 from sinterwatch.messages.envelope import explain
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import CameraOverview, Overview
-from sinterwatch.web import standing
+from sinterwatch.web import status
+from sinterwatch.web.auth import Door, Visitor
 from sinterwatch.web.cache import Recent
-from sinterwatch.web.door import Door, Visitor
 from sinterwatch.web.plant import Plant
 from sinterwatch.web.settings import WebSettings
 from sinterwatch.web.trend import Trend
@@ -119,7 +119,7 @@ class Visit:
     def record(self, action: str, detail: str) -> None:
         self.site.plant.record_action(self.user, action, detail)
 
-    def page(self, template: str, status: int = 200, /, **values: object) -> Response:
+    def page(self, template: str, status_code: int = 200, /, **values: object) -> Response:
         kind, _, notice = unquote(self.request.cookies.get(self._notice_cookie, "")).partition(":")
         # A page's refreshes must not use up a notice that is meant for another tab.
         shows_notice = notice and self.request.headers.get("x-refresh") is None
@@ -130,12 +130,12 @@ class Visit:
             here=self.address,
             chosen=self.request.path_params.get("camera"),
             now=self.now,
-            stale=standing.is_stale(self.overview, self.now),
-            alarms=standing.alarms_by_urgency(self.overview),
+            stale=status.is_stale(self.overview, self.now),
+            alarms=status.alarms_by_urgency(self.overview),
             notice=(kind, notice) if shows_notice else None,
             **values,
         )
-        response = HTMLResponse(html, status)
+        response = HTMLResponse(html, status_code)
         if shows_notice:
             response.delete_cookie(self._notice_cookie)
         return response

@@ -10,9 +10,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sinterwatch import __version__
 from sinterwatch.drawing.thermal import PALETTE
-from sinterwatch.journal.labels import usual_classes
+from sinterwatch.labels.store import usual_classes
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.web.standing import preview_is_current
+from sinterwatch.web.status import preview_is_current
 
 FOLDER = Path(__file__).parent
 NOTHING = "–"

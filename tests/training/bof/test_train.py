@@ -11,8 +11,8 @@ from sinterwatch.bof.table import classify_table
 from sinterwatch.errors import InputError
 from sinterwatch.simulator.converter import simulate_heats, write_heats
 from sinterwatch.tables.write import write_csv
+from sinterwatch.training.bof.calibration import fit_ladder
 from sinterwatch.training.bof.evaluate import evaluate_bof
-from sinterwatch.training.bof.ladder import fit_ladder
 from sinterwatch.training.bof.scores import Predictions, auc
 from sinterwatch.training.bof.train import train_bof
 from tests.support.daemon import sinterwatch

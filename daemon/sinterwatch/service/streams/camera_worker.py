@@ -4,13 +4,13 @@ import logging
 import time
 from dataclasses import dataclass
 
+from sinterwatch.archive.writer import ArchiveWriter
 from sinterwatch.capture.capture import Capture, Ended, Preview
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.config.sections import CameraSettings
 from sinterwatch.drawing.pictures import annotated_jpeg
 from sinterwatch.frames.frame import Frame
-from sinterwatch.frames.source import Unreadable
-from sinterwatch.journal.archivist import Archivist
+from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.sinter import Health, Verdict
 from sinterwatch.metrics.meters import Meters
 from sinterwatch.service.inbox import Inbox
@@ -43,7 +43,7 @@ class Picture:
 
 class CameraWorker:
     def __init__(
-        self, name: str, setup: Setup, inbox: Inbox, archivist: Archivist, meters: Meters
+        self, name: str, setup: Setup, inbox: Inbox, archivist: ArchiveWriter, meters: Meters
     ) -> None:
         # Other threads replace these two, and each step reads them afresh.
         self.setup = setup

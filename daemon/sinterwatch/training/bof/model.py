@@ -13,9 +13,9 @@ from sinterwatch.errors import InputError
 from sinterwatch.learn import SVMRL
 from sinterwatch.learn.kernels import mean_distance
 from sinterwatch.progress import track
+from sinterwatch.training.bof.calibration import Ladder, fit_ladder
 from sinterwatch.training.bof.encoding import fit_encoder
 from sinterwatch.training.bof.heats import Heats
-from sinterwatch.training.bof.ladder import Ladder, fit_ladder
 from sinterwatch.training.bof.scores import auc
 
 

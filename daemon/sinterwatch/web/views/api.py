@@ -6,13 +6,13 @@ from pydantic_core import to_json
 from starlette.responses import Response
 
 from sinterwatch.journal.history import Page
-from sinterwatch.web import standing
+from sinterwatch.web import status
 from sinterwatch.web.site import Visit
 from sinterwatch.web.views.history import older_address, paging
 
 
 def health(visit: Visit) -> Response:
-    problems = standing.daemon_problems(visit.overview, visit.now)
+    problems = status.daemon_problems(visit.overview, visit.now)
     return _json({"healthy": not problems, "problems": problems}, 503 if problems else 200)
 
 
@@ -20,7 +20,7 @@ def overview(visit: Visit) -> Response:
     seen, now = visit.overview, visit.now
     cameras = {
         name: {
-            "verdict": standing.current_verdict(seen, camera, now),
+            "verdict": status.current_verdict(seen, camera, now),
             "key_frame": camera.key_verdict and camera.key_verdict.id,
             "health": camera.health,
             "strand": camera.strand,
@@ -33,11 +33,11 @@ def overview(visit: Visit) -> Response:
         {
             "instance": seen.instance,
             "time": seen.time,
-            "problems": standing.daemon_problems(seen, now),
+            "problems": status.daemon_problems(seen, now),
             "broker_connected": seen.broker_connected,
             "cameras": cameras,
             "bof": seen.bof,
-            "alarms": standing.alarms_by_urgency(seen),
+            "alarms": status.alarms_by_urgency(seen),
         }
     )
 

@@ -10,9 +10,9 @@ from starlette.responses import Response
 from sinterwatch.drawing.thermal import scale_for
 from sinterwatch.errors import InputError
 from sinterwatch.journal.history import NEWEST, Page, Place
-from sinterwatch.journal.label_times import parse_bound
-from sinterwatch.journal.labels import usual_classes
+from sinterwatch.labels.store import usual_classes
 from sinterwatch.messages.sinter import UNKNOWN
+from sinterwatch.tables.times import parse_bound
 from sinterwatch.web.site import Visit
 from sinterwatch.web.views.images import face_of
 from sinterwatch.web.wording import in_burn_order
@@ -86,7 +86,7 @@ def verdict(visit: Visit) -> Response:
 
 def _list(visit: Visit, name: str, page: Page[Any], **values: object) -> Response:
     return visit.page(
-        f"history_{name}.html",
+        f"history/{name}.html",
         rows=page.rows,
         older=older_address(visit, page),
         until=visit.fields.get("until", ""),

@@ -7,7 +7,7 @@ from sinterwatch.drawing import pictures
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.web import standing
+from sinterwatch.web import status
 from sinterwatch.web.site import Visit
 from sinterwatch.web.wording import digest, words
 
@@ -49,8 +49,8 @@ def key_frame(visit: Visit) -> Response:
     """Always a picture, for a dashboard on another site. An old frame says that it is old."""
     name, camera = visit.camera_name, visit.camera
     warning = None
-    if not standing.key_frame_is_current(visit.overview, camera, visit.now):
-        verdict = standing.current_verdict(visit.overview, camera, visit.now)
+    if not status.key_frame_is_current(visit.overview, camera, visit.now):
+        verdict = status.current_verdict(visit.overview, camera, visit.now)
         warning = f"NOT CURRENT ({words(verdict.quality)})"
 
     def draw() -> bytes:

@@ -6,8 +6,8 @@ from starlette.responses import Response
 from sinterwatch.bundle.store import read_manifest
 from sinterwatch.drawing.thermal import scale_for
 from sinterwatch.errors import InputError
-from sinterwatch.journal.label_times import parse_time
-from sinterwatch.journal.labels import class_name, usual_classes
+from sinterwatch.labels.store import class_name, usual_classes
+from sinterwatch.tables.times import parse_time
 from sinterwatch.web.site import Visit
 from sinterwatch.web.wording import link
 

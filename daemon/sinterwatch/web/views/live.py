@@ -13,7 +13,7 @@ from sinterwatch.journal.history import NEWEST, Heat
 from sinterwatch.messages.alarms import Command
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import CameraOverview
-from sinterwatch.web import standing
+from sinterwatch.web import status
 from sinterwatch.web.site import Visit
 from sinterwatch.web.trend import SPANS, Trend, build_trend
 from sinterwatch.web.wording import in_burn_order
@@ -34,10 +34,10 @@ class Panel:
 
 def show(visit: Visit) -> Response:
     return visit.page(
-        "live.html",
+        "live/index.html",
         panels=[_panel(visit, name, camera) for name, camera in visit.overview.cameras.items()],
         heats=_recent_heats(visit),
-        problems=standing.daemon_problems(visit.overview, visit.now),
+        problems=status.daemon_problems(visit.overview, visit.now),
         spans=SPANS,
     )
 
@@ -60,8 +60,8 @@ def _panel(visit: Visit, name: str, camera: CameraOverview) -> Panel:
     return Panel(
         name=name,
         camera=camera,
-        verdict=standing.current_verdict(visit.overview, camera, visit.now),
-        is_current=standing.key_frame_is_current(visit.overview, camera, visit.now),
+        verdict=status.current_verdict(visit.overview, camera, visit.now),
+        is_current=status.key_frame_is_current(visit.overview, camera, visit.now),
         scale=scale_for(key[0]) if key else None,
         trend=_trend(visit, name, camera),
     )

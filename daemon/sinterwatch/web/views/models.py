@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, Response
 
-from sinterwatch.journal.shelf import ModelShelf
+from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.web.site import Visit
 from sinterwatch.web.wording import link
 
@@ -19,19 +19,19 @@ class _Promotion(BaseModel):
 
 
 def show(visit: Visit) -> Response:
-    shelf, configured = _shelf(visit), visit.site.plant.configured_model(visit.camera_name)
+    registry, configured = _registry(visit), visit.site.plant.configured_model(visit.camera_name)
     return visit.page(
         "models.html",
         camera=visit.camera,
-        versions=shelf.versions()[::-1],
-        chosen_path=shelf.current(configured),
+        versions=registry.versions()[::-1],
+        chosen_path=registry.current(configured),
         configured=configured,
         counts=visit.site.labels.counts(visit.camera_name),
     )
 
 
 def report(visit: Visit) -> Response:
-    for version in _shelf(visit).versions():
+    for version in _registry(visit).versions():
         if version.name == visit.request.path_params["version"]:
             html = (version.path / "report.html").read_bytes()
             return HTMLResponse(html, headers={"content-security-policy": REPORT_POLICY})
@@ -40,11 +40,11 @@ def report(visit: Visit) -> Response:
 
 def promote(visit: Visit) -> Response:
     name, plant, version = visit.camera_name, visit.site.plant, visit.read(_Promotion).version
-    _shelf(visit).promote(
+    _registry(visit).promote(
         version,
         user=visit.user,
         configured=plant.configured_model(name),
-        vet=partial(plant.vet_model, name),
+        validate=partial(plant.validate_model, name),
     )
     visit.record("promote", f"{name}: {version}")
     return visit.go(link("cameras", name, "models"), f"Promoted {version}.")
@@ -52,13 +52,15 @@ def promote(visit: Visit) -> Response:
 
 def rollback(visit: Visit) -> Response:
     name, plant = visit.camera_name, visit.site.plant
-    bundle = _shelf(visit).rollback(
-        user=visit.user, configured=plant.configured_model(name), vet=partial(plant.vet_model, name)
+    bundle = _registry(visit).rollback(
+        user=visit.user,
+        configured=plant.configured_model(name),
+        validate=partial(plant.validate_model, name),
     )
     restored = bundle.name if bundle else "no model"
     visit.record("rollback", f"{name}: to {restored}")
     return visit.go(link("cameras", name, "models"), f"Rolled back to {restored}.")
 
 
-def _shelf(visit: Visit) -> ModelShelf:
-    return ModelShelf(visit.site.state_dir, visit.camera_name)
+def _registry(visit: Visit) -> ModelRegistry:
+    return ModelRegistry(visit.site.state_dir, visit.camera_name)

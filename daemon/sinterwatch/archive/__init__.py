@@ -1,0 +1,1 @@
+"""Key frames kept on disk, each with its verdict."""

@@ -1,0 +1,237 @@
+"""Key frames kept whole, each beside a note that holds its verdict. It needs no journal."""
+
+import json
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from fnmatch import fnmatch
+from glob import glob
+from math import inf
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from sinterwatch.archive.index import INSERT, Index, Row
+from sinterwatch.archive.paths import parse_place, place_of
+from sinterwatch.disk.jsonl import FORMAT_VERSION, newer_format
+from sinterwatch.errors import InputError
+from sinterwatch.frames.files import FRAME_SUFFIX, read_frame, write_frame
+from sinterwatch.frames.frame import Frame
+from sinterwatch.messages.envelope import UtcTime
+from sinterwatch.messages.sinter import Verdict
+from sinterwatch.settings import Settings
+from sinterwatch.sinter.settings import Corners
+
+log = logging.getLogger(__name__)
+
+NOTE_SUFFIX = ".json"
+SPOILED = ("camera_fault", "strand_stopped")  # such a picture does not show how a pallet burnt
+
+
+class ArchiveSettings(Settings):
+    max_gigabytes: float = Field(default=20, gt=0, description="Size limit, for all cameras.")
+    max_frames: int = Field(
+        default=20_000, ge=0, description="Limit on frames, for all cameras. 0 keeps no new ones."
+    )
+    min_free_gigabytes: float = Field(
+        default=2, ge=0, description="The archive stops growing when the disk has less free."
+    )
+    sample_seconds: float = Field(
+        default=30, ge=0, description="In every-frame mode, keep a frame this often. 0 keeps all."
+    )
+
+
+class Note(BaseModel):
+    format_version: int = Field(default=FORMAT_VERSION, le=FORMAT_VERSION)
+    camera: str
+    time: UtcTime
+    pinned: bool
+    verdict: Verdict
+    sketch: list[float]
+    corners: Corners | None = None  # the face's, as the config had them then
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: str  # its verdict's
+    camera: str
+    time: datetime  # the frame's own
+    pinned: bool  # it is behind an alarm
+    spoiled: bool
+    path: Path
+
+
+class Usage(NamedTuple):
+    frames: int
+    bytes: int
+
+
+class FrameArchive:
+    """Any process may read. Only the daemon's archivist writes."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self.folder = state_dir / "archive"
+        self.index = Index(self.folder / "index.sqlite3", self._survey)
+
+    def entry(self, verdict_id: str) -> Entry | None:
+        return next(iter(self._entries(f"id IN {IDS}", id_list([verdict_id]))), None)
+
+    def entries(
+        self, camera: str, start: datetime | None = None, end: datetime | None = None
+    ) -> list[Entry]:
+        """In order of the frames' own times, from `start` up to but not including `end`."""
+        return self._entries(
+            "camera = ? AND time >= ? AND time < ? ORDER BY time, seq",
+            camera,
+            start.timestamp() if start else -inf,
+            end.timestamp() if end else inf,
+        )
+
+    def kept(self, verdict_ids: Iterable[str]) -> set[str]:
+        rows = self.index.run(f"SELECT id FROM frames WHERE id IN {IDS}", id_list(verdict_ids))
+        return {verdict_id for (verdict_id,) in rows}
+
+    def usage(self, camera: str | None = None) -> Usage:
+        rows = self.index.run(
+            "SELECT count(*), total(size) FROM frames WHERE camera = coalesce(?, camera)", camera
+        )
+        return Usage(*map(int, rows[0])) if rows else Usage(0, 0)
+
+    def frame(self, verdict_id: str) -> Frame | None:
+        if (entry := self.entry(verdict_id)) is None:
+            return None
+        try:
+            return read_frame(entry.path)
+        except InputError:
+            if entry.path.exists():
+                raise
+            return None
+
+    def verdict(self, verdict_id: str) -> Verdict | None:
+        entry = self.entry(verdict_id)
+        note = read_note(entry.path) if entry else None
+        return note.verdict if note else None
+
+    def store(self, frame: Frame, note: Note) -> None:
+        path = self.folder / place_of(note.camera, note.time, note.verdict.id)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _write_note(path, note)
+            write_frame(frame, path, durable=True)
+            self.index.run(INSERT, *self._row(path, note))
+        except (OSError, InputError):
+            _delete(path)
+            raise
+
+    def pin(self, verdict_id: str) -> None:
+        entry = self.entry(verdict_id)
+        if entry is None or entry.pinned:
+            return
+        self.index.run("UPDATE frames SET pinned = 1 WHERE id = ?", verdict_id)
+        if note := read_note(entry.path):
+            _write_note(entry.path, note.model_copy(update={"pinned": True}))
+
+    def remove(self, files: Sequence[str]) -> None:
+        """Files go before their rows, because a full disk has no room for the index to change."""
+        for file in files:
+            _delete(self.folder / file)
+        self.index.run(f"DELETE FROM frames WHERE file IN {IDS}", id_list(files))
+
+    def reconcile(self) -> None:
+        """Put right what a crash, or someone deleting or restoring files, has left."""
+        listed = {file for (file,) in self.index.run("SELECT file FROM frames")}
+        files = self._files()
+        present = {file for file in files if file.endswith(FRAME_SUFFIX)}
+        self.index.run(f"DELETE FROM frames WHERE file IN {IDS}", id_list(listed - present))
+        for row in self._rows(present - listed):
+            self.index.run(INSERT, *row)
+        notes = {file.removesuffix(FRAME_SUFFIX) + NOTE_SUFFIX for file in present}
+        for file in files - present - notes:
+            if file.endswith(NOTE_SUFFIX) or fnmatch(file, f"*/.*{FRAME_SUFFIX}.*"):
+                (self.folder / file).unlink()  # a note without its frame, or an unfinished frame
+
+    def _entries(self, condition: str, *values: object) -> list[Entry]:
+        rows = self.index.run(
+            f"SELECT id, camera, time, pinned, spoiled, file FROM frames WHERE {condition}", *values
+        )
+        return [
+            Entry(id_, camera, _utc(time), bool(pinned), bool(spoiled), self.folder / file)
+            for id_, camera, time, pinned, spoiled, file in rows
+        ]
+
+    def _files(self) -> set[str]:
+        """As text: making 40,000 Paths would hold up the other threads for a second."""
+        return set(glob("*/*/*", root_dir=self.folder, include_hidden=True))  # noqa: PTH207
+
+    def _survey(self) -> list[Row]:
+        return self._rows(file for file in self._files() if file.endswith(FRAME_SUFFIX))
+
+    def _rows(self, files: Iterable[str]) -> list[Row]:
+        rows = []
+        for file in files:
+            path = self.folder / file
+            if note := read_note(path):
+                rows.append((note.verdict.time, self._row(path, note)))
+            elif place := parse_place(file):
+                # Without its note it is never suggested, but it can be exported and pruned.
+                camera, time, verdict_id = place
+                size = path.stat().st_size
+                rows.append((time, Row(verdict_id, camera, time.timestamp(), file, size)))
+        return [row for _, row in sorted(rows, key=lambda pair: pair[0])]
+
+    def _row(self, path: Path, note: Note) -> Row:
+        likeliest = sorted((note.verdict.probabilities or {}).values(), reverse=True)
+        return Row(
+            id=note.verdict.id,
+            camera=note.camera,
+            time=note.time.timestamp(),
+            pinned=note.pinned,
+            file=str(path.relative_to(self.folder)),
+            size=path.stat().st_size + path.with_suffix(NOTE_SUFFIX).stat().st_size,
+            doubt=1 - (likeliest[0] - likeliest[1]) if len(likeliest) > 1 else None,
+            unfamiliar=note.verdict.quality == "unfamiliar",
+            spoiled=note.verdict.quality in SPOILED,
+            sketch=np.array(note.sketch, np.float32).tobytes(),
+        )
+
+
+IDS = "(SELECT value FROM json_each(?))"
+
+
+def id_list(ids: Iterable[str]) -> str:
+    """The one value that `IDS` takes, however many there are."""
+    return json.dumps(list(ids))
+
+
+def _utc(time: float) -> datetime:
+    return datetime.fromtimestamp(time, UTC)
+
+
+def read_note(frame_path: Path) -> Note | None:
+    path = frame_path.with_suffix(NOTE_SUFFIX)
+    try:
+        text = path.read_bytes()
+        return Note.model_validate_json(text)
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        if newer := newer_format(path, text):
+            raise newer from None
+        log.warning("archive note damaged", extra={"file": str(path)})
+        return None
+
+
+def _write_note(frame_path: Path, note: Note) -> None:
+    partial = frame_path.with_suffix(".partial")
+    partial.write_text(note.model_dump_json(), encoding="utf-8")
+    partial.replace(frame_path.with_suffix(NOTE_SUFFIX))
+
+
+def _delete(frame_path: Path) -> None:
+    for suffix in (FRAME_SUFFIX, NOTE_SUFFIX, ".partial"):
+        frame_path.with_suffix(suffix).unlink(missing_ok=True)
+    if frame_path.parent.is_dir() and not any(frame_path.parent.iterdir()):
+        frame_path.parent.rmdir()

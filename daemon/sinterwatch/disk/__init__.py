@@ -1,0 +1,1 @@
+"""What all stored formats share: safe names, atomic writes, logs and format versions."""

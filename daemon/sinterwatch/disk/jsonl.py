@@ -1,0 +1,125 @@
+"""A file of JSON lines that only grows: what people decided, who they were, and when."""
+
+import fcntl
+import json
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from sinterwatch.errors import InputError
+from sinterwatch.messages.envelope import UtcTime, utc_now
+
+FORMAT_VERSION = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: int = Field(default=FORMAT_VERSION, le=FORMAT_VERSION)
+    time: UtcTime = Field(default_factory=utc_now)
+    user: str
+
+
+Kind = TypeVar("Kind", bound=Record)
+
+
+class JsonlLog(Generic[Kind]):
+    """Any thread or process may read at any time. Writers take turns."""
+
+    def __init__(self, path: Path, kind: type[Kind]) -> None:
+        self.path = path
+        self._kind = kind
+        self._reading = threading.Lock()
+        self._records: list[Kind] = []
+        self._inode = 0
+        self._end = 0  # of the last whole record
+        self._last_line = b""
+
+    def read(self) -> list[Kind]:
+        """Every record. Only new lines are parsed, so this is cheap to call often."""
+        with self._reading:
+            try:
+                self._catch_up()
+            except FileNotFoundError:
+                self._forget()
+            except OSError as error:
+                raise self._unusable(error) from None
+            return list(self._records)
+
+    @contextmanager
+    def turn(self) -> Iterator[Callable[[Kind], None]]:
+        """Hold other writers off, and give the function that appends a record."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise self._unusable(error) from None
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield lambda record: self._append(descriptor, record)
+        finally:
+            os.close(descriptor)
+
+    def _append(self, descriptor: int, record: Kind) -> None:
+        self.read()
+        start = b"\n" if self._end and not self._last_line.endswith(b"\n") else b""
+        unwritten = start + record.model_dump_json(exclude_none=True).encode() + b"\n"
+        try:
+            os.ftruncate(descriptor, self._end)  # drops a line that a power cut left unfinished
+            while unwritten:
+                unwritten = unwritten[os.write(descriptor, unwritten) :]
+            os.fsync(descriptor)
+        except OSError as error:
+            raise self._unusable(error) from None
+
+    def _catch_up(self) -> None:
+        with self.path.open("rb") as file:
+            inode = os.fstat(file.fileno()).st_ino
+            file.seek(self._end - len(self._last_line))
+            if inode != self._inode or file.read(len(self._last_line)) != self._last_line:
+                self._forget()  # it was edited, or restored from a backup
+                self._inode = inode
+                file.seek(0)
+            for line in file:
+                if line.strip():
+                    try:
+                        self._records.append(self._kind.model_validate_json(line))
+                    except ValidationError:
+                        if not line.endswith(b"\n"):
+                            return  # being written now, or never finished
+                        raise self._refusal(line) from None
+                self._end += len(line)
+                self._last_line = line
+
+    def _forget(self) -> None:
+        self._records, self._end, self._last_line = [], 0, b""
+
+    def _refusal(self, line: bytes) -> InputError:
+        if newer := newer_format(self.path, line):
+            return newer
+        number = self.path.read_bytes().count(b"\n", 0, self._end) + 1
+        return InputError(f"line {number} of {self.path} is damaged: mend it, or delete that line")
+
+    def _unusable(self, error: OSError) -> InputError:
+        return InputError(
+            f"cannot use {self.path} ({error.strerror}): check its owner and the free space"
+        )
+
+
+def newer_format(path: Path, text: bytes) -> InputError | None:
+    """The refusal to give, if this JSON was written by a later sinterwatch."""
+    try:
+        version = int(json.loads(text)["format_version"])
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+        return None
+    if version <= FORMAT_VERSION:
+        return None
+    return InputError(
+        f"{path} has format version {version}, and this sinterwatch reads up to "
+        f"{FORMAT_VERSION}: upgrade sinterwatch"
+    )

@@ -1,0 +1,1 @@
+"""Frame file formats, one per module."""

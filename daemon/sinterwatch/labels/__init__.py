@@ -1,0 +1,1 @@
+"""Labels of archived frames: their store, queue, shift logs and export."""

@@ -1,0 +1,78 @@
+"""Labelled frames in the folder form that `train sinter` reads."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from sinterwatch.archive.store import Entry
+from sinterwatch.disk.names import folder_name
+from sinterwatch.errors import InputError
+from sinterwatch.labels.store import Label, Labels
+from sinterwatch.tables.write import write_csv
+
+FEWEST_GROUPS = 10
+HEADER = ["file", "group", "label", "frame_time", "labelled_at", "user", "origin", "by_range"]
+SHORT_SPAN = (
+    f"The labelled frames come from under {FEWEST_GROUPS} different hours, so they are grouped in "
+    "shorter runs. Neighbouring runs are alike: expect the scores to flatter the model."
+)
+
+
+class Labelled(NamedTuple):
+    entry: Entry
+    label: Label
+
+
+def labelled_frames(labels: Labels, camera: str, since: datetime | None = None) -> list[Labelled]:
+    """In order of time."""
+    current, entries = labels.current(camera), labels.archive.entries(camera, since)
+    if found := [Labelled(entry, current[entry.id]) for entry in entries if entry.id in current]:
+        return found
+    raise InputError(
+        f"{camera} has no labelled frames{' since then' if since else ''}: "
+        "label some on the page, or with `sinterwatch labels import`"
+    )
+
+
+def spans_few_hours(frames: Sequence[Labelled]) -> bool:
+    return len(set(_hours(frames))) < FEWEST_GROUPS
+
+
+def time_groups(frames: Sequence[Labelled]) -> list[str]:
+    """Neighbouring pallets are alike, so each hour is a group; failing that, each tenth."""
+    if spans_few_hours(frames):
+        return [f"run-{place * FEWEST_GROUPS // len(frames)}" for place in range(len(frames))]
+    return _hours(frames)
+
+
+def _hours(frames: Sequence[Labelled]) -> list[str]:
+    return [f"hour-{frame.entry.time:%Y%m%d-%H}" for frame in frames]
+
+
+def export(
+    frames: Sequence[Labelled], out: Path, place: Callable[[Path, Path], object] = shutil.copyfile
+) -> None:
+    """Write the whole folder or none of it. `place` puts one frame's file at its new path."""
+    staging = out.resolve().parent / f".{uuid.uuid4().hex}.partial"
+    rows = []
+    try:
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise InputError(
+                f"{out} exists, and old labels could linger in it: choose a new folder"
+            )
+        for (entry, label), group in zip(frames, time_groups(frames), strict=True):
+            file = f"{folder_name(label.name)}/{entry.time:%Y%m%d}-{entry.path.name}"
+            (staging / file).parent.mkdir(parents=True, exist_ok=True)
+            place(entry.path.absolute(), staging / file)
+            times = [entry.time.isoformat(), label.time.isoformat()]
+            rows.append([file, group, label.name, *times, label.user, label.origin, label.ranged])
+        with (staging / "index.csv").open("w", encoding="utf-8-sig", newline="") as index:
+            write_csv(index, HEADER, rows)
+        staging.rename(out.resolve())
+    except OSError as error:
+        raise InputError(f"cannot export to {out} ({error}): choose another folder") from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

@@ -1,0 +1,69 @@
+"""The frames to label next. Only a bounded pool is weighed, so a full archive is no slower."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sinterwatch.archive.store import IDS, id_list
+from sinterwatch.labels.order import SKETCH_LENGTH, Pool, Reason, order
+from sinterwatch.labels.store import Labels
+
+CLOSED = IDS.replace("?", "?2")
+OPEN = f"""
+    SELECT seq FROM frames
+    WHERE camera = ?1 AND sketch NOTNULL AND NOT spoiled AND id NOT IN {CLOSED}
+"""
+# Ids are random, so the first in their order are a fair sample, and the same one each time.
+POOL = f"""
+    SELECT id, doubt, unfamiliar, sketch FROM frames WHERE seq IN (
+        SELECT * FROM ({OPEN} ORDER BY id LIMIT 1000)
+        UNION SELECT * FROM ({OPEN} AND doubt > 0 ORDER BY doubt DESC LIMIT 200)
+        UNION SELECT * FROM ({OPEN} AND unfamiliar ORDER BY id LIMIT 100)
+    )
+    ORDER BY id
+"""
+LATEST_LABELS = 200
+OLDER_LABELS = 200
+
+
+class Suggestion(NamedTuple):
+    id: str
+    reason: Reason
+
+
+class LabelQueue:
+    def __init__(self, labels: Labels) -> None:
+        self._labels = labels
+        self._archive = labels.archive
+
+    def next(self, camera: str, count: int = 1) -> list[Suggestion]:
+        """Skipped frames come last, and none comes once it is labelled."""
+        labels, skipped = self._labels.current(camera), self._labels.skipped(camera)
+        labelled = list(labels)
+        rows = self._archive.index.run(POOL, camera, id_list(labelled + skipped))
+        pool = Pool(
+            sketches=_stack([row[3] for row in rows]),
+            doubt=np.array([row[1] for row in rows], float),
+            unfamiliar=np.array([row[2] for row in rows], bool),
+        )
+        older = labelled[:-LATEST_LABELS]
+        weighed = older[:: len(older) // OLDER_LABELS + 1] + labelled[-LATEST_LABELS:]
+        known = self._archive.index.run(
+            f"SELECT id, sketch FROM frames WHERE sketch NOTNULL AND id IN {IDS}", id_list(weighed)
+        )
+        chosen = order(
+            pool,
+            labelled=_stack([sketch for _, sketch in known]),
+            classes=np.array([labels[frame].name for frame, _ in known]),
+            turn=len(labelled) + len(skipped),
+            count=count,
+        )
+        suggestions = [Suggestion(rows[place][0], reason) for place, reason in chosen]
+        if len(suggestions) < count:
+            kept = self._archive.kept(skipped)
+            suggestions += [Suggestion(frame, "varied") for frame in skipped if frame in kept]
+        return suggestions[:count]
+
+
+def _stack(sketches: list[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(sketches), np.float32).reshape(-1, SKETCH_LENGTH).astype(float)

@@ -1,0 +1,119 @@
+"""A shift log: a table of time ranges, each with the state that the strand was in."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+from typing import NamedTuple
+
+from sinterwatch.errors import InputError
+from sinterwatch.labels.store import Span, class_name
+from sinterwatch.tables.cells import Cell, as_text, fold, is_blank
+from sinterwatch.tables.read import read_table
+from sinterwatch.tables.times import (
+    CLOCK,
+    DateOrder,
+    at_clock,
+    date_order,
+    parse_date,
+    parse_time,
+)
+
+DAY = timedelta(days=1)
+HALF_A_DAY = DAY / 2
+
+
+class Columns(NamedTuple):
+    start: str = "start"
+    end: str = "end"
+    label: str = "label"
+    date: str = "date"  # only needed for times of day without a date
+    camera: str = "camera"  # optional
+
+
+@dataclass(frozen=True)
+class ShiftLog:
+    spans: dict[int, Span]  # by row number
+    notes: list[str]  # what was left out
+
+
+def read_shift_log(
+    path: Path,
+    camera: str,
+    columns: Columns,
+    *,
+    zone: tzinfo | None,
+    dates: DateOrder | None = None,
+    encoding: str | None = None,
+    classes: Sequence[str] = (),
+) -> ShiftLog:
+    """Every row is checked before any is used. `classes` are matched in any letter case."""
+    table = read_table(path, encoding=encoding, wanted=columns[:3])
+    starts, ends = _in_ascii(table.cells(columns.start)), _in_ascii(table.cells(columns.end))
+    days, cameras = (_in_ascii(table.cells_or_blanks(name)) for name in columns[3:])
+    names = table.texts(columns.label)
+    dates = dates or date_order([*starts, *ends, *days])
+    spans: dict[int, Span] = {}
+    unlabelled = elsewhere = 0
+    for row, name in enumerate(names):
+        if cameras[row] and fold(cameras[row]) != fold(camera):
+            elsewhere += 1
+            continue
+        if is_blank(name):
+            unlabelled += 1
+            continue
+        try:
+            start, end = _range(days[row], starts[row], ends[row], zone, dates)
+            above = spans.get(table.row_numbers[row - 1]) if days[row] == days[row - 1] else None
+            if above and CLOCK.fullmatch(starts[row]) and above.start - start > HALF_A_DAY:
+                raise InputError(
+                    f"{starts[row]} follows the evening of {days[row]}, and could be on that day "
+                    "or the next: give each row the date on which it starts, in order of time"
+                )
+            spans[table.row_numbers[row]] = Span(start, end, class_name(name, classes))
+        except InputError as error:
+            raise InputError(f"{table.where(row)}: {error}") from None
+    _check_overlaps(path, spans)
+    left_out = {"with no label": unlabelled, "for other cameras": elsewhere}
+    notes = [f"Rows {which}, left out: {count}" for which, count in left_out.items() if count]
+    return ShiftLog(spans, [*table.notes, *notes])
+
+
+def _in_ascii(cells: list[Cell]) -> list[str]:
+    """A Chinese keyboard types 06：30 with a wide colon."""
+    return [unicodedata.normalize("NFKC", as_text(cell)) for cell in cells]
+
+
+def _range(
+    day_text: str, start_text: str, end_text: str, zone: tzinfo | None, dates: DateOrder | None
+) -> tuple[datetime, datetime]:
+    if day_text and CLOCK.fullmatch(start_text):
+        day = parse_date(day_text, dates)
+        start = at_clock(day, start_text, zone)
+    else:
+        start, day = parse_time(start_text, zone, dates), parse_date(start_text, dates)
+    if not CLOCK.fullmatch(end_text):
+        end = parse_time(end_text, zone, dates)
+    elif (end := at_clock(day, end_text, zone)) <= start - HALF_A_DAY:
+        end = at_clock(day + DAY, end_text, zone)  # a night shift
+    if end <= start:
+        raise InputError(
+            f"it does not end after it starts ({start_text} to {end_text}): correct it"
+        )
+    return start, end
+
+
+def _check_overlaps(path: Path, spans: dict[int, Span]) -> None:
+    rows = sorted(spans, key=lambda row: spans[row].start)
+    last_to_end = None
+    for row in rows:
+        if last_to_end is not None:
+            earlier, span = spans[last_to_end], spans[row]
+            if span.start < earlier.end and span.name.casefold() != earlier.name.casefold():
+                raise InputError(
+                    f"{path}: rows {last_to_end} and {row} overlap, one as {earlier.name!r} and "
+                    f"one as {span.name!r}: correct their times"
+                )
+        if last_to_end is None or spans[row].end > spans[last_to_end].end:
+            last_to_end = row

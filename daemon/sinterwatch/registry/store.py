@@ -1,0 +1,157 @@
+"""One camera's retrained bundles, and which of them runs."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+from sinterwatch.bundle.manifest import MANIFEST
+from sinterwatch.bundle.store import read_manifest
+from sinterwatch.disk.jsonl import JsonlLog, Record
+from sinterwatch.disk.names import folder_name
+from sinterwatch.errors import InputError
+from sinterwatch.messages.envelope import UtcTime
+from sinterwatch.registry.comparison import Comparison
+
+Validator = Callable[[Path], object]  # the daemon's own check of a bundle, which raises InputError
+
+
+class VersionRecord(Record):
+    """A bundle was trained, or compared again. The latest record of a version counts."""
+
+    version: str
+    id: str
+    created: UtcTime
+    classes: list[str]
+    frames: int
+    comparison: Comparison
+
+
+class Move(Record):
+    action: Literal["promote", "rollback"]
+    version: str | None = None
+    configured: str | None = None  # the id of the bundle that config named at the time
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    path: Path
+    id: str
+    created: datetime
+    classes: list[str]
+    frames: int
+    comparison: Comparison
+
+
+class ModelRegistry:
+    """The later decision wins: a promotion outranks config, until config names another bundle."""
+
+    def __init__(self, state_dir: Path, camera: str) -> None:
+        self.folder = state_dir / "models" / folder_name(camera)
+        self._camera = camera
+        self._stock = JsonlLog(self.folder / "versions.jsonl", VersionRecord)
+        self._moves = JsonlLog(self.folder / "promotions.jsonl", Move)
+
+    def versions(self) -> list[Version]:
+        latest = {record.version: record for record in self._stock.read()}
+        return [
+            Version(name, self.folder / name, r.id, r.created, r.classes, r.frames, r.comparison)
+            for name, r in latest.items()
+            if (self.folder / name).is_dir()
+        ]
+
+    def version(self, name: str) -> Version:
+        versions = {version.name: version for version in self.versions()}
+        if not versions:
+            raise InputError(f"{self._camera} has no retrained bundle: run `sinterwatch retrain`")
+        if name == "latest":
+            return list(versions.values())[-1]
+        if name not in versions:
+            raise InputError(
+                f"{self._camera} has no version {name[:40]!r}: choose from {', '.join(versions)}"
+            )
+        return versions[name]
+
+    def next_path(self) -> Path:
+        """A name that no bundle has had, even one since deleted."""
+        names = [record.version for record in self._stock.read()]
+        names += [path.name for path in self.folder.glob("v*")]
+        numbers = [int(name[1:]) for name in names if re.fullmatch(r"v[0-9]+", name)]
+        return self.folder / f"v{max(numbers, default=0) + 1}"
+
+    def register(
+        self, path: Path, *, classes: Sequence[str], frames: int, comparison: Comparison, user: str
+    ) -> Version:
+        manifest = read_manifest(path)
+        record = VersionRecord(
+            user=user,
+            version=path.name,
+            id=manifest["id"],
+            created=manifest["created"],
+            classes=list(classes),
+            frames=frames,
+            comparison=comparison,
+        )
+        with self._stock.turn() as append:
+            append(record)
+        return self.version(path.name)
+
+    def current(self, configured: Path | None) -> Path | None:
+        """The bundle that should be running."""
+        return self._top(self._promoted(configured), configured)
+
+    def promote(
+        self, name: str, *, user: str, configured: Path | None, validate: Validator
+    ) -> Path:
+        version = self.version(name)
+        validate(version.path)
+        with self._moves.turn() as append:
+            if self.current(configured) == version.path:
+                raise InputError(f"{version.name} already runs on {self._camera}: nothing to do")
+            base = _bundle_id(configured)
+            append(Move(user=user, action="promote", version=version.name, configured=base))
+        return version.path
+
+    def rollback(self, *, user: str, configured: Path | None, validate: Validator) -> Path | None:
+        """Go back to what ran before the latest promotion, which may be no model at all."""
+        with self._moves.turn() as append:
+            promoted = self._promoted(configured)
+            if not promoted:
+                raise InputError(f"{self._camera} runs no promoted bundle: nothing to roll back")
+            if earlier := self._top(promoted[:-1], configured):
+                validate(earlier)
+            append(Move(user=user, action="rollback"))
+        return earlier
+
+    def _top(self, promoted: list[Move], configured: Path | None) -> Path | None:
+        return self.folder / folder_name(str(promoted[-1].version)) if promoted else configured
+
+    def _promoted(self, configured: Path | None) -> list[Move]:
+        promoted: list[Move] = []
+        for move in self._moves.read():
+            if move.action == "rollback":
+                del promoted[-1:]
+                continue
+            if promoted and move.configured not in (None, promoted[-1].configured):
+                promoted = []
+            promoted.append(move)
+        if promoted and _bundle_id(configured) not in (None, promoted[-1].configured):
+            return []
+        return promoted
+
+
+def _bundle_id(path: Path | None) -> str | None:
+    """None also for a bundle that cannot be read: that is no reason to end a promotion."""
+    try:
+        return _read_id(path, (path / MANIFEST).stat().st_ctime_ns) if path else None
+    except (OSError, InputError):
+        return None
+
+
+@lru_cache(maxsize=64)
+def _read_id(path: Path, changed: int) -> str:
+    return read_manifest(path)["id"]
