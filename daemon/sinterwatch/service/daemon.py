@@ -51,6 +51,7 @@ class Daemon:
         self._archivist = ArchiveWriter(FrameArchive(config.state_dir), config.archive)
         self._workers: dict[str, CameraWorker] = {}
         self._systemd = Systemd()
+        self._inputs = ExitStack()
 
     def run(self, signals: queue.SimpleQueue[int]) -> None:
         with ExitStack() as undo:
@@ -97,6 +98,7 @@ class Daemon:
         parts = (self._journal, inbox, self._workers, heat_link, us, self._meters)
         self._hub = Hub(setup, *parts, self._archivist.pin)
 
+        undo.push(self._inputs)
         _listen(config.metrics, lambda: self._serve_metrics(undo))
         _listen(config.web, lambda: self._serve_page(undo))
         # After a failure the hub's memory cannot be trusted, but its journal can.
@@ -106,7 +108,7 @@ class Daemon:
             supervisor.start(f"mqtt-{link.name}", partial(self._turn, link))
         for name, worker in self._workers.items():
             supervisor.start(f"camera-{name}", worker.step)
-        undo.callback(self._stop_cameras)
+        self._inputs.callback(self._stop_cameras)
 
     def _serve_metrics(self, undo: ExitStack) -> None:
         undo.enter_context(closing(serve(self._meters, self._config.metrics.listen)))
@@ -114,7 +116,7 @@ class Daemon:
     def _serve_page(self, undo: ExitStack) -> None:
         page = WebServer(self._config.web, self, self._config.state_dir)
         self._supervisor.start("page", page.run, restart=False, pulse=lambda: page.last_turn)
-        undo.callback(self._supervisor.stop, "page", wake=page.stop)
+        self._inputs.callback(self._supervisor.stop, "page", wake=page.stop)
         log.info("page served", extra={"url": page.url})
 
     def _turn(self, link: Link) -> None:
@@ -163,7 +165,7 @@ class Daemon:
         self._supervisor.stop(*(f"camera-{name}" for name in self._workers))
 
     def _say_farewell(self) -> None:
-        self._stop_cameras()
+        self._inputs.close()
         courier = self._hub.courier
         for last_words in (self._hub.begin_stop, courier.sign_off):
             self._inbox.call(last_words)

@@ -62,7 +62,7 @@ class Hub:
         news = self._inbox.take(0 if self._more_to_do else self._patience())
         self.alarms.follow_clock()
         changed = [self._handle(item) for item in news]
-        if time.monotonic() >= self._next_tick:
+        if time.monotonic() >= self._next_tick and not self._stopping:
             self._tick()
         if any(changed) or self._ledger.outbox.has_staged:
             self.alarms.save()
@@ -86,6 +86,8 @@ class Hub:
         return self.courier.idle and not self._ledger.outbox.has_staged
 
     def begin_stop(self) -> None:
+        """Stage the last messages. After this no tick or input adds to the outbox."""
+        self._tick()
         self._stopping = True
         for desk in self._cameras.values():
             desk.stop()
@@ -115,6 +117,8 @@ class Hub:
         match item:
             case Confirmed():
                 self.courier.on_confirmed(item)
+                return False
+            case Delivery() | Judged() | HealthChanged() | Picture() if self._stopping:
                 return False
             case Delivery(topic=topic) if topic in (HEATS, OUTCOMES) and self._heats:
                 self._heats.receive(item)
@@ -164,4 +168,4 @@ class Hub:
         return self._heat_link is None or self._heat_link.connection is not None
 
     def _patience(self) -> float:
-        return max(0.0, self._next_tick - time.monotonic())
+        return 0.05 if self._stopping else max(0.0, self._next_tick - time.monotonic())
