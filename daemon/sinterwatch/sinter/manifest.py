@@ -8,6 +8,7 @@ from pydantic import Field
 
 from sinterwatch.bundle.manifest import Manifest, Section
 from sinterwatch.frames.frame import CameraInfo, Frame
+from sinterwatch.sinter.layer_limits import LayerLimits
 from sinterwatch.sinter.preprocess import Intake
 from sinterwatch.sinter.settings import FaceSettings
 
@@ -55,6 +56,7 @@ class SinterManifest(Manifest):
     held_out_accuracy: float
     seed: int
     recipe: dict[str, object]
+    layer_limits: LayerLimits | None = None
 
 
 def frame_digest(frame: Frame) -> str:

@@ -32,6 +32,7 @@ from sinterwatch.training.sinter.evaluation import Evaluation
 from sinterwatch.training.sinter.export import export_head
 from sinterwatch.training.sinter.features import describe
 from sinterwatch.training.sinter.head import Head
+from sinterwatch.training.sinter.layer_limits import learn_layer_limits
 from sinterwatch.training.sinter.notices import ENOUGH_EPISODES, ENOUGH_FRAMES, thin_classes
 from sinterwatch.training.sinter.recipe import load_recipe
 from sinterwatch.training.sinter.report import training_page
@@ -119,6 +120,7 @@ def train_sinter(
         held_out_accuracy=evaluation.accuracy.value,
         seed=seed,
         recipe=choices.model_dump(),
+        layer_limits=learn_layer_limits(dataset, face),
     )
     manifest = sealed(manifest, files)
     Recogniser(manifest, files).replay("the exported model", files[KNOWN_ANSWERS])
