@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sinterwatch.errors import InputError
-from sinterwatch.messages.topics import level
+from sinterwatch.messages.names import escape_name
 from sinterwatch.mqtt.connection import BrokerError, Connection
 from sinterwatch.mqtt.presence import Presence
 from sinterwatch.mqtt.settings import MqttSettings
@@ -102,5 +102,5 @@ def test_of_two_that_claimed_at_once_the_later_gives_way(broker):
 
 @given(st.text(st.characters(codec=None)))
 def test_any_text_stays_one_topic_level(text):
-    assert not set(level(text)) & set("/+#\0\n\uffff")
-    assert unquote(level(text), errors="surrogatepass") == text
+    assert not set(escape_name(text)) & set("/+#\0\n\uffff")
+    assert unquote(escape_name(text), errors="surrogatepass") == text

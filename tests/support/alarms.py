@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
-from sinterwatch.alarms.system import AlarmSystem, WatchedCamera
+from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
 from sinterwatch.messages.alarms import Command
 from sinterwatch.messages.bof import HeatResult, Rejection
 from sinterwatch.messages.sinter import Burn, RedLayer, Verdict
@@ -26,7 +26,7 @@ PALLETS = {
 
 
 def camera(classes=CLASSES, stream=False, aimed=True, **settings):
-    return WatchedCamera("normal", classes, CameraAlarmSettings(**settings), stream, aimed)
+    return MonitoredCamera("normal", classes, CameraAlarmSettings(**settings), stream, aimed)
 
 
 def red_layer(thickness=0.28, peak=950, evenness=0.9):
@@ -102,7 +102,7 @@ class ControlRoom:
     def command(self, action, alarm="strand1/abnormal", **fields):
         """Returns the refusal, if any."""
         usual = {"id": "1", "time": self.now, "user": "shift-a", "action": action, "alarm": alarm}
-        refusal, transitions = self.system.obey(Command(**usual | fields), self.now)
+        refusal, transitions = self.system.execute(Command(**usual | fields), self.now)
         self.hear(transitions)
         return refusal
 

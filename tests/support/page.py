@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 import httpx
 
 from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
-from sinterwatch.alarms.system import AlarmSystem, WatchedCamera
+from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
 from sinterwatch.archive.store import ArchiveSettings, FrameArchive
 from sinterwatch.archive.writer import ArchiveWriter
 from sinterwatch.journal.journal import Journal
@@ -41,7 +41,7 @@ class StillPlant:
         self._archivist = ArchiveWriter(
             FrameArchive(state_dir), ArchiveSettings(min_free_gigabytes=0)
         )
-        watched = {CAMERA: WatchedCamera("normal", classes, CameraAlarmSettings())}
+        watched = {CAMERA: MonitoredCamera("normal", classes, CameraAlarmSettings())}
         self._alarms = AlarmSystem(AlarmSettings(), watched, True, None, utc_now())
         self._faces = labelled_faces(10_000, 0, Options.of(f"sim://?size={size}"))
         self._judge = VerdictBuilder(

@@ -2,19 +2,19 @@
 
 from datetime import datetime, timedelta
 
-from sinterwatch.alarms.board import Board, in_words
+from sinterwatch.alarms.table import AlarmTable, format_duration
 from sinterwatch.messages.alarms import Command
 
-USUAL_SHELVING_SECONDS = 3600
+DEFAULT_SHELVING_SECONDS = 3600
 
 
-def carry_out(command: Command, board: Board, now: datetime) -> str | None:
+def execute(command: Command, table: AlarmTable, now: datetime) -> str | None:
     """Obey the command, or say why not."""
-    age, limit = (now - command.time).total_seconds(), board.settings.stale_command_seconds
+    age, limit = (now - command.time).total_seconds(), table.settings.stale_command_seconds
     if abs(age) > limit:
         how = "stale: its time is" if age > 0 else "from the future: its time is"
-        return f"the command is {how} more than {in_words(limit)} from the daemon's clock"
-    if not (point := board.points.get(command.alarm)):
+        return f"the command is {how} more than {format_duration(limit)} from the daemon's clock"
+    if not (point := table.points.get(command.alarm)):
         return f"no alarm is named {command.alarm!r}: give it as SOURCE/CONDITION"
     alarm = point.alarm
     # Unshelving can hide nothing, so it does not matter which occurrence the operator saw.
@@ -26,17 +26,17 @@ def carry_out(command: Command, board: Board, now: datetime) -> str | None:
         case "acknowledge":
             if alarm.acknowledged:
                 return f"there is nothing to acknowledge: the alarm is {state}"
-            board.record(point.acknowledge(command.user, now))
+            table.record(point.acknowledge(command.user, now))
         case "shelve":
-            shift = board.settings.shift_hours * 3600
-            seconds = command.seconds or min(USUAL_SHELVING_SECONDS, shift)
+            shift = table.settings.shift_hours * 3600
+            seconds = command.seconds or min(DEFAULT_SHELVING_SECONDS, shift)
             if seconds > shift:
                 return f"an alarm can be shelved for one shift at most, which is {shift:.0f} s"
             if point.out_of_service:
                 return f"there is nothing to shelve: the alarm is {state}"
-            board.record(point.shelve(now + timedelta(seconds=seconds), command.user, now))
+            table.record(point.shelve(now + timedelta(seconds=seconds), command.user, now))
         case "unshelve":
             if not alarm.shelved_until:
                 return f"there is nothing to unshelve: the alarm is {state}"
-            board.record(point.unshelve(command.user, now))
+            table.record(point.unshelve(command.user, now))
     return None

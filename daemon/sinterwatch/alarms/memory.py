@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from sinterwatch.alarms.bof import BofMemory
-from sinterwatch.alarms.camera import CameraMemory
-from sinterwatch.alarms.point import Point
+from sinterwatch.alarms.rules.camera import CameraMemory
+from sinterwatch.alarms.rules.heats import HeatMemory
+from sinterwatch.alarms.state_machine import AlarmPoint
 from sinterwatch.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -18,9 +18,9 @@ FORMAT_VERSION = 1
 @dataclass
 class Memory:
     format_version: int = FORMAT_VERSION
-    points: dict[str, Point] = field(default_factory=dict)
+    points: dict[str, AlarmPoint] = field(default_factory=dict)
     cameras: dict[str, CameraMemory] = field(default_factory=dict)
-    bof: BofMemory = field(default_factory=BofMemory)
+    bof: HeatMemory = field(default_factory=HeatMemory)
 
 
 class _Header(BaseModel):
@@ -34,7 +34,7 @@ def dump(memory: Memory) -> str:
     return _JSON.dump_json(memory).decode()
 
 
-def recall(saved: str) -> Memory:
+def load(saved: str) -> Memory:
     try:
         if (version := _Header.model_validate_json(saved).format_version) > FORMAT_VERSION:
             raise InputError(

@@ -7,19 +7,19 @@ a camera's alarms, come with the first call.
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from sinterwatch.alarms.board import Board, notice
-from sinterwatch.alarms.bof import BofMemory, BofWatch
-from sinterwatch.alarms.camera import CameraMemory, CameraWatch, WatchedCamera
-from sinterwatch.alarms.commands import carry_out
+from sinterwatch.alarms.commands import execute
 from sinterwatch.alarms.conditions import DAEMON
-from sinterwatch.alarms.memory import Memory, dump, recall
+from sinterwatch.alarms.memory import Memory, dump, load
+from sinterwatch.alarms.rules.camera import CameraMemory, CameraRules, MonitoredCamera
+from sinterwatch.alarms.rules.heats import HeatMemory, HeatRules
 from sinterwatch.alarms.settings import AlarmSettings
+from sinterwatch.alarms.table import AlarmTable, alarm_text
 from sinterwatch.messages.alarms import Alarm, Command, Transition
 from sinterwatch.messages.bof import HeatResult, Rejection
+from sinterwatch.messages.names import escape_name
 from sinterwatch.messages.sinter import Health, Verdict
-from sinterwatch.messages.topics import level
 
-__all__ = ["AlarmSystem", "WatchedCamera"]
+__all__ = ["AlarmSystem", "MonitoredCamera"]
 
 CONFIG, LOW_DISK, JOURNAL = (f"{DAEMON}/{name}" for name in ("config", "low_disk", "journal"))
 DISK_DEAD_BAND = 1.2
@@ -29,19 +29,19 @@ class AlarmSystem:
     def __init__(
         self,
         settings: AlarmSettings,
-        cameras: Mapping[str, WatchedCamera],
+        cameras: Mapping[str, MonitoredCamera],
         bof: bool,
         saved: str | None,
         now: datetime,
     ) -> None:
-        self._memory = recall(saved) if saved else Memory()
-        self._board = Board(self._memory.points, settings)
-        self._cameras: dict[str, CameraWatch] = {}
-        self._bof: BofWatch | None = None
+        self._memory = load(saved) if saved else Memory()
+        self._table = AlarmTable(self._memory.points, settings)
+        self._cameras: dict[str, CameraRules] = {}
+        self._bof: HeatRules | None = None
         self._configure(cameras, bof, now)
 
     def alarms(self) -> list[Alarm]:
-        return [point.alarm for point in self._board.points.values()]
+        return [point.alarm for point in self._table.points.values()]
 
     def snapshot(self) -> str:
         return dump(self._memory)
@@ -51,133 +51,133 @@ class AlarmSystem:
         return self._cameras[camera].memory.strand_running
 
     def on_verdict(self, verdict: Verdict, now: datetime) -> list[Transition]:
-        if watch := self._cameras.get(verdict.camera or ""):
-            watch.on_verdict(verdict, now)
-        return self._board.take_news()
+        if rules := self._cameras.get(verdict.camera or ""):
+            rules.on_verdict(verdict, now)
+        return self._table.take_transitions()
 
     def on_health(self, camera: str, health: Health, now: datetime) -> list[Transition]:
-        if watch := self._cameras.get(camera):
-            watch.on_health(health, now)
-        return self._board.take_news()
+        if rules := self._cameras.get(camera):
+            rules.on_health(health, now)
+        return self._table.take_transitions()
 
     def on_strand(self, camera: str, running: bool, now: datetime) -> list[Transition]:
-        if watch := self._cameras.get(camera):
-            watch.on_strand(running, now)
-        return self._board.take_news()
+        if rules := self._cameras.get(camera):
+            rules.on_strand(running, now)
+        return self._table.take_transitions()
 
     def on_heat(
         self, result: HeatResult, thresholds: Mapping[str, float], now: datetime
     ) -> list[Transition]:
         if self._bof:
             self._bof.on_heat(result, thresholds, now)
-        return self._board.take_news()
+        return self._table.take_transitions()
 
     def on_rejection(self, rejection: Rejection, now: datetime) -> list[Transition]:
         if self._bof:
             self._bof.on_rejection(rejection, now)
-        return self._board.take_news()
+        return self._table.take_transitions()
 
     def on_accuracy(
         self, heats: int, brier: Mapping[str, float], base_brier: Mapping[str, float], now: datetime
     ) -> list[Transition]:
         if self._bof:
             self._bof.on_accuracy(heats, brier, base_brier, now)
-        return self._board.take_news()
+        return self._table.take_transitions()
 
     def on_model(self, source: str, problem: str | None, now: datetime) -> list[Transition]:
-        name = f"{level(source)}/model"
+        name = f"{escape_name(source)}/model"
         return self._on_problem(name, "The model cannot be loaded", problem, now)
 
     def on_config(self, problem: str | None, now: datetime) -> list[Transition]:
         return self._on_problem(CONFIG, "The new config was refused", problem, now)
 
     def on_camera_change(self, camera: str, change: str | None, now: datetime) -> list[Transition]:
-        name = f"{level(camera)}/camera_changed"
+        name = f"{escape_name(camera)}/camera_changed"
         return self._on_problem(name, "The camera is not as it was", change, now)
 
     def on_disk(self, free_bytes: int, journal_writable: bool, now: datetime) -> list[Transition]:
-        board = self._board
-        free, limit = free_bytes / 1e6, board.settings.low_disk_megabytes
+        table = self._table
+        free, limit = free_bytes / 1e6, table.settings.low_disk_megabytes
         message = f"The state folder's disk has {free:.0f} MB free."
-        board.follow(
+        table.follow(
             LOW_DISK,
             True if free < limit else False if free >= DISK_DEAD_BAND * limit else None,
-            lambda: notice("low_disk", message, free_bytes=free_bytes),
+            lambda: alarm_text("low_disk", message, free_bytes=free_bytes),
             now,
         )
         if journal_writable:
-            board.release(JOURNAL, now)
+            table.release(JOURNAL, now)
         else:
             unwritable = "The journal cannot be written, so no history is being kept."
-            board.hold(JOURNAL, notice("journal", unwritable, free_bytes=free_bytes), now)
-        return board.take_news()
+            table.hold(JOURNAL, alarm_text("journal", unwritable, free_bytes=free_bytes), now)
+        return table.take_transitions()
 
-    def obey(self, command: Command, now: datetime) -> tuple[str | None, list[Transition]]:
+    def execute(self, command: Command, now: datetime) -> tuple[str | None, list[Transition]]:
         """Why the command was refused, if it was, and what it changed."""
-        self._board.expire(now)
-        return carry_out(command, self._board, now), self._board.take_news()
+        self._table.expire(now)
+        return execute(command, self._table, now), self._table.take_transitions()
 
     def tick(self, now: datetime) -> list[Transition]:
         """Call this about once a second."""
-        self._board.expire(now)
-        for watch in self._cameras.values():
-            watch.tick(now)
+        self._table.expire(now)
+        for rules in self._cameras.values():
+            rules.tick(now)
         if self._bof:
             self._bof.tick(now)
-        return self._board.take_news()
+        return self._table.take_transitions()
 
     def clock_stepped(self, seconds: float) -> None:
         """Make every timer run its true length. Call it before passing in the new time."""
         step = timedelta(seconds=seconds)
-        self._board.clock_stepped(step)
-        for watch in self._cameras.values():
-            watch.silence.heard += step
+        self._table.clock_stepped(step)
+        for rules in self._cameras.values():
+            rules.silence.started += step
         if self._bof:
             self._bof.clock_stepped(step)
 
     def reconfigure(
         self,
         settings: AlarmSettings,
-        cameras: Mapping[str, WatchedCamera],
+        cameras: Mapping[str, MonitoredCamera],
         bof: bool,
         now: datetime,
     ) -> list[Transition]:
-        self._board.settings = settings
+        self._table.settings = settings
         self._configure(cameras, bof, now)
-        return self._board.take_news()
+        return self._table.take_transitions()
 
-    def _configure(self, cameras: Mapping[str, WatchedCamera], bof: bool, now: datetime) -> None:
-        board, memory = self._board, self._memory
+    def _configure(self, cameras: Mapping[str, MonitoredCamera], bof: bool, now: datetime) -> None:
+        table, memory = self._table, self._memory
         names = {CONFIG, LOW_DISK, JOURNAL}
         for name in sorted(names):
-            board.provide(name, now)
+            table.configure(name, now)
 
         memory.cameras = {name: memory.cameras.get(name, CameraMemory()) for name in cameras}
         self._cameras = {
             name: self._cameras.get(name)
-            or CameraWatch(name, camera, memory.cameras[name], board, now)
+            or CameraRules(name, camera, memory.cameras[name], table, now)
             for name, camera in cameras.items()
         }
-        for name, watch in self._cameras.items():
-            watch.configure(cameras[name], now)
-            names.update(watch.names.values())
+        for name, rules in self._cameras.items():
+            rules.configure(cameras[name], now)
+            names.update(rules.names.values())
 
         if bof:
-            self._bof = self._bof or BofWatch(memory.bof, board, now)
+            self._bof = self._bof or HeatRules(memory.bof, table, now)
             self._bof.configure(now)
             names.update(self._bof.names())
         else:
-            self._bof, memory.bof = None, BofMemory()
+            self._bof, memory.bof = None, HeatMemory()
 
-        for name in sorted(board.points.keys() - names):
-            board.remove(name, now)
+        for name in sorted(table.points.keys() - names):
+            table.remove(name, now)
 
     def _on_problem(
         self, name: str, what: str, cause: str | None, now: datetime
     ) -> list[Transition]:
-        if name in self._board.points:
+        if name in self._table.points:
             if cause:
-                self._board.hold(name, notice(name.rpartition("/")[2], f"{what}: {cause}"), now)
+                self._table.hold(name, alarm_text(name.rpartition("/")[2], f"{what}: {cause}"), now)
             else:
-                self._board.fall(name, now)
-        return self._board.take_news()
+                self._table.clear(name, now)
+        return self._table.take_transitions()

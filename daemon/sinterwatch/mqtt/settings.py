@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from sinterwatch.errors import InputError
-from sinterwatch.messages.topics import level
+from sinterwatch.messages.names import escape_name
 from sinterwatch.settings import ConfigPath, Settings
 
 PASSWORD_CREDENTIAL = "mqtt-password"
@@ -49,7 +49,7 @@ class MqttSettings(Settings):
     @classmethod
     def _plain_topic(cls, prefix: str) -> str:
         prefix = prefix.rstrip("/")
-        if prefix.startswith("$") or any(not p or level(p) != p for p in prefix.split("/")):
+        if prefix.startswith("$") or any(not p or escape_name(p) != p for p in prefix.split("/")):
             raise ValueError('use a plain topic such as "plant/sinter", without +, #, % or $')
         return prefix
 

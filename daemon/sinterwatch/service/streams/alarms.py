@@ -9,7 +9,7 @@ from typing import TypeVarTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from sinterwatch.alarms.system import AlarmSystem, WatchedCamera
+from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
 from sinterwatch.journal.answers import earlier_answer, remember_answer
 from sinterwatch.messages.alarms import AlarmMessage, Command, CommandReply, Event, Transition
 from sinterwatch.messages.envelope import Origin, explain
@@ -98,7 +98,7 @@ class AlarmDesk:
 
     def obey(self, command: Command, refusal: str | None = None) -> CommandReply:
         if refusal is None:
-            refusal, transitions = self.system.obey(command, self.now())
+            refusal, transitions = self.system.execute(command, self.now())
             self._announce(transitions)
         outcome = f"refused: {refusal}" if refusal else "done"
         self._ledger.journal.add_action(command.user, command.action, f"{command.alarm}: {outcome}")
@@ -142,9 +142,9 @@ class AlarmDesk:
     def _sender(self, source: str) -> dict[str, str | Origin]:
         return {"instance": self._setup.instance, "origin": self._setup.origin_of(source)}
 
-    def _cameras(self) -> Mapping[str, WatchedCamera]:
+    def _cameras(self) -> Mapping[str, MonitoredCamera]:
         return {
-            name: WatchedCamera(
+            name: MonitoredCamera(
                 camera.normal,
                 self._setup.classes_of(name),
                 camera.alarms,

@@ -1,7 +1,7 @@
 """Each converter's last result. A late or corrected old heat never takes a newer one's place."""
 
 from sinterwatch.messages.bof import HeatResult
-from sinterwatch.messages.topics import level
+from sinterwatch.messages.names import escape_name
 from sinterwatch.service.unit_of_work import Ledger
 
 TOPICS = "bof/latest/"
@@ -26,7 +26,7 @@ class LatestHeats:
 
     def offer(self, result: HeatResult, payload: str) -> bool:
         """Retain the result if it is its converter's newest, and say whether it was."""
-        topic = TOPICS + level(result.converter or UNNAMED)
+        topic = TOPICS + escape_name(result.converter or UNNAMED)
         if topic in self._by_topic and _is_older(result, self._by_topic[topic]):
             return False
         latest = self._by_topic | {topic: result}  # a copy, since other threads read it

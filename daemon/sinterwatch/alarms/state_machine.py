@@ -10,7 +10,7 @@ HIDDEN = ("shelved", "suppressed", "out_of_service")
 WAITING = ("unacknowledged", "returned")
 
 
-class Notice(NamedTuple):
+class AlarmText(NamedTuple):
     """What the operator is told."""
 
     message: str
@@ -19,7 +19,7 @@ class Notice(NamedTuple):
 
 
 @dataclass
-class Point:
+class AlarmPoint:
     """Each method returns the transition that it caused, if there is anything to tell."""
 
     alarm: Alarm
@@ -34,8 +34,8 @@ class Point:
 
     @classmethod
     def new(
-        cls, name: str, priority: Priority, notice: Notice, in_service: bool, now: datetime
-    ) -> "Point":
+        cls, name: str, priority: Priority, text: AlarmText, in_service: bool, now: datetime
+    ) -> "AlarmPoint":
         alarm = Alarm(
             alarm=name,
             state="normal" if in_service else "out_of_service",
@@ -44,51 +44,51 @@ class Point:
             occurrence=0,
             priority=priority,
             since=now,
-            **notice._asdict(),
+            **text._asdict(),
         )
         return cls(alarm, out_of_service=not in_service)
 
-    def rise(self, notice: Notice, now: datetime) -> Transition | None:
+    def raise_alarm(self, text: AlarmText, now: datetime) -> Transition | None:
         """Announce the condition, as a new occurrence even if it already stands."""
         self.unseen = self.untold = True
         self.clears_at = None
-        return self._move("raised", now, present=True, **notice._asdict())
+        return self._transition("raised", now, present=True, **text._asdict())
 
-    def fall(self, now: datetime) -> Transition | None:
+    def clear(self, now: datetime) -> Transition | None:
         if not self.alarm.present:
             return None
         self.clears_at, self.cleared_at = None, now
         if self.alarm.state in HIDDEN:
             self.unseen = self.untold = False
-        return self._move("cleared", now, present=False)
+        return self._transition("cleared", now, present=False)
 
     def acknowledge(self, user: str, now: datetime) -> Transition | None:
         if self.alarm.state not in WAITING:
             return None
         self.unseen = False
-        return self._move("acknowledged", now, user)
+        return self._transition("acknowledged", now, user)
 
     def shelve(self, until: datetime, user: str, now: datetime) -> Transition | None:
         self._announce_on_return()
-        return self._move("shelved", now, user, shelved_until=until)
+        return self._transition("shelved", now, user, shelved_until=until)
 
     def unshelve(self, user: str | None, now: datetime) -> Transition | None:
-        return self._move("unshelved", now, user, shelved_until=None)
+        return self._transition("unshelved", now, user, shelved_until=None)
 
     def suppress(self, suppressed: bool, now: datetime) -> Transition | None:
         """An acknowledgement outlasts this, so a short stop does not sound the alarm again."""
         self.suppressed = suppressed
-        return self._move("suppressed" if suppressed else "unsuppressed", now)
+        return self._transition("suppressed" if suppressed else "unsuppressed", now)
 
     def set_service(self, in_service: bool, now: datetime, **details: Any) -> Transition | None:
         self.out_of_service = not in_service
         if in_service:
-            return self._move("returned_to_service", now, **details)
+            return self._transition("returned_to_service", now, **details)
         self._announce_on_return()
-        return self._move("removed_from_service", now, shelved_until=None, **details)
+        return self._transition("removed_from_service", now, shelved_until=None, **details)
 
     def update(self, now: datetime, **details: Any) -> Transition | None:
-        return self._move("updated", now, **details)
+        return self._transition("updated", now, **details)
 
     def remove(self, now: datetime) -> Transition | None:
         if not self.published:
@@ -122,7 +122,7 @@ class Point:
             return "unacknowledged" if self.unseen else "acknowledged"
         return "returned" if self.unseen else "normal"
 
-    def _move(
+    def _transition(
         self, event: EventName, now: datetime, user: str | None = None, **changes: Any
     ) -> Transition | None:
         before = self.alarm

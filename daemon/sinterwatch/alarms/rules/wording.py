@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from sinterwatch.alarms.board import in_words, notice
-from sinterwatch.alarms.point import Notice
+from sinterwatch.alarms.rules.votes import Vote, faults
 from sinterwatch.alarms.settings import CameraAlarmSettings
-from sinterwatch.alarms.votes import Vote, faults
+from sinterwatch.alarms.state_machine import AlarmText
+from sinterwatch.alarms.table import alarm_text, format_duration
 from sinterwatch.messages.sinter import Health, Verdict
 
 _SLOW_DOWN = "Look at the key frame. If it agrees, slow the strand."
@@ -27,25 +27,25 @@ _CAMERA_FAULTS = {
 
 def abnormal(
     state: str | None, votes: list[Vote], verdict: Verdict, settings: CameraAlarmSettings
-) -> Notice:
+) -> AlarmText:
     """`state` is None where the pallets are split between classes."""
     counts = faults(votes)
     evidence = _evidence(votes, verdict) | {"state": state}
     if state is None:
         split = ", ".join(f"{count} {name}" for name, count in counts.most_common())
         message = f"{_share(counts.total(), votes)} were not normal: {split}."
-        return notice("abnormal", message, **evidence)
+        return alarm_text("abnormal", message, **evidence)
     usual = _USUAL_CLASS.fullmatch(state)
     advice = {"under": _SLOW_DOWN, "over": _SPEED_UP}[usual[1].lower()] if usual else None
     shown = f"{usual[1].lower()}-sintered" if usual else f'"{state}"'
     message = f"{_share(counts[state], votes)} were {shown}."
-    return notice("abnormal", message, settings.responses.get(state, advice), **evidence)
+    return alarm_text("abnormal", message, settings.responses.get(state, advice), **evidence)
 
 
-def red_layer(state: str | None, votes: list[Vote], verdict: Verdict) -> Notice:
+def red_layer(state: str | None, votes: list[Vote], verdict: Verdict) -> AlarmText:
     counts = faults(votes)
     how, count = (f"too {state}", counts[state]) if state else ("out of limits", counts.total())
-    return notice(
+    return alarm_text(
         "red_layer",
         f"The red layer was {how} on {_share(count, votes)}.",
         {"thick": _SLOW_DOWN, "thin": _SPEED_UP}.get(state or ""),
@@ -54,7 +54,7 @@ def red_layer(state: str | None, votes: list[Vote], verdict: Verdict) -> Notice:
     )
 
 
-def uneven(votes: list[Vote], verdict: Verdict) -> Notice:
+def uneven(votes: list[Vote], verdict: Verdict) -> AlarmText:
     zones = [zone.thickness for zone in verdict.red_layer.zones] if verdict.red_layer else []
     message = f"The burn was uneven across the width on {_share(faults(votes).total(), votes)}."
     if zones:
@@ -62,21 +62,21 @@ def uneven(votes: list[Vote], verdict: Verdict) -> Notice:
             f" From the left, the red layer is thickest in zone {zones.index(max(zones)) + 1}"
             f" and thinnest in zone {zones.index(min(zones)) + 1} of {len(zones)}."
         )
-    return notice("uneven", message, **_evidence(votes, verdict), zone_thickness=zones)
+    return alarm_text("uneven", message, **_evidence(votes, verdict), zone_thickness=zones)
 
 
-def unfamiliar(votes: list[Vote], verdict: Verdict) -> Notice:
+def unfamiliar(votes: list[Vote], verdict: Verdict) -> AlarmText:
     share = _share(faults(votes).total(), votes)
     message = f"{share} were unlike anything the model was trained on, so the state is unknown."
-    return notice("unfamiliar", message, **_evidence(votes, verdict))
+    return alarm_text("unfamiliar", message, **_evidence(votes, verdict))
 
 
-def no_verdict(seconds: float, latest: Verdict | None) -> Notice:
-    message = f"No usable frame for {in_words(seconds)}, so the state is unknown."
+def no_verdict(seconds: float, latest: Verdict | None) -> AlarmText:
+    message = f"No usable frame for {format_duration(seconds)}, so the state is unknown."
     if latest and latest.reason:
         message += f" Last reason: {latest.reason}"
     replay = latest is not None and latest.origin == "replay"
-    return notice(
+    return alarm_text(
         "no_verdict",
         message,
         "If the replay has ended, there is nothing to do." if replay else None,
@@ -85,9 +85,9 @@ def no_verdict(seconds: float, latest: Verdict | None) -> Notice:
     )
 
 
-def camera_fault(health: Health) -> Notice:
+def camera_fault(health: Health) -> AlarmText:
     what, check = _CAMERA_FAULTS[health.condition]
-    return notice(
+    return alarm_text(
         "camera_fault",
         f"{what}, so the state is unknown.",
         f"Judge the strand by eye. {check}",
@@ -95,9 +95,9 @@ def camera_fault(health: Health) -> Notice:
     )
 
 
-def fouling(health: Health) -> Notice:
+def fouling(health: Health) -> AlarmText:
     message = "The camera's window is fouling, so the state is unknown."
-    return notice("fouling", message, **health.model_dump(mode="json"))
+    return alarm_text("fouling", message, **health.model_dump(mode="json"))
 
 
 def _share(count: int, votes: list[Vote]) -> str:

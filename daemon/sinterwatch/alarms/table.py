@@ -5,49 +5,51 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from sinterwatch.alarms.conditions import CONDITIONS
-from sinterwatch.alarms.point import Notice, Point
 from sinterwatch.alarms.settings import AlarmSettings
+from sinterwatch.alarms.state_machine import AlarmPoint, AlarmText
 from sinterwatch.messages.alarms import Transition
 
 MAX_TEXT = 500
 
 
-def notice(condition: str, message: str, response: str | None = None, /, **evidence: Any) -> Notice:
-    return Notice(message[:MAX_TEXT], response or CONDITIONS[condition].response, evidence)
+def alarm_text(
+    condition: str, message: str, response: str | None = None, /, **evidence: Any
+) -> AlarmText:
+    return AlarmText(message[:MAX_TEXT], response or CONDITIONS[condition].response, evidence)
 
 
-class Board:
-    def __init__(self, points: dict[str, Point], settings: AlarmSettings) -> None:
+class AlarmTable:
+    def __init__(self, points: dict[str, AlarmPoint], settings: AlarmSettings) -> None:
         self.points = points
         self.settings = settings
-        self._news: list[Transition] = []
+        self._transitions: list[Transition] = []
         self._clock_step = timedelta()
 
     def record(self, transition: Transition | None) -> None:
         if transition:
-            self._news.append(transition)
+            self._transitions.append(transition)
 
-    def take_news(self) -> list[Transition]:
-        news, self._news = self._news, []
+    def take_transitions(self) -> list[Transition]:
+        news, self._transitions = self._transitions, []
         return news
 
-    def provide(self, name: str, now: datetime, *, unable: str | None = None) -> None:
-        """Make this alarm exist as config has it. `unable` says why it cannot work at all."""
+    def configure(self, name: str, now: datetime, *, unavailable: str | None = None) -> None:
+        """Make this alarm exist as config has it. `unavailable` says why it cannot work at all."""
         condition = name.rpartition("/")[2]
         usual, title, _ = CONDITIONS[condition]
         priorities = self.settings.priorities
         priority = priorities.get(name, priorities.get(condition, usual))
-        blank = notice(condition, unable or title)
-        in_service = not unable and {name, condition}.isdisjoint(self.settings.out_of_service)
+        blank = alarm_text(condition, unavailable or title)
+        in_service = not unavailable and {name, condition}.isdisjoint(self.settings.out_of_service)
         if not (point := self.points.get(name)):
-            self.points[name] = Point.new(name, priority, blank, in_service, now)
+            self.points[name] = AlarmPoint.new(name, priority, blank, in_service, now)
             return
         # Its own words are kept while they are of use, so a restart has nothing new to tell.
-        reword = unable or (in_service and point.out_of_service and not point.alarm.present)
+        reword = unavailable or (in_service and point.out_of_service and not point.alarm.present)
         words = blank._asdict() if reword else {}
         self.record(point.set_service(in_service, now, priority=priority, **words))
-        if unable:
-            self.fall(name, now)
+        if unavailable:
+            self.clear(name, now)
 
     def remove(self, name: str, now: datetime) -> None:
         self.record(self.points.pop(name).remove(now))
@@ -55,44 +57,44 @@ class Board:
     def is_present(self, name: str) -> bool:
         return self.points[name].alarm.present
 
-    def stands(self, name: str) -> bool:
+    def is_active(self, name: str) -> bool:
         """Whether the operator is being told of it, so that its effects need no alarm."""
         return self.points[name].alarm.active
 
-    def rise(self, name: str, notice: Notice, now: datetime) -> None:
-        self.record(self.points[name].rise(notice, now))
+    def raise_alarm(self, name: str, text: AlarmText, now: datetime) -> None:
+        self.record(self.points[name].raise_alarm(text, now))
 
-    def fall(self, name: str, now: datetime) -> None:
-        self.record(self.points[name].fall(now))
+    def clear(self, name: str, now: datetime) -> None:
+        self.record(self.points[name].clear(now))
 
-    def hold(self, name: str, notice: Notice, now: datetime) -> None:
+    def hold(self, name: str, text: AlarmText, now: datetime) -> None:
         """The condition is there: raise it, or only reword it if it already stands."""
         point = self.points[name]
         if not point.alarm.present:
             settle = timedelta(seconds=self.settings.settle_seconds)
             point.repeating = bool(point.cleared_at and abs(now - point.cleared_at) < settle)
-            self.rise(name, notice, now)
+            self.raise_alarm(name, text, now)
             return
         point.clears_at = None
-        if notice.message != point.alarm.message:
-            self.record(point.update(now, **notice._asdict()))
+        if text.message != point.alarm.message:
+            self.record(point.update(now, **text._asdict()))
 
     def release(self, name: str, now: datetime) -> None:
         """The condition has gone. One that keeps coming back has to stay away for a while."""
         point = self.points[name]
         if not point.repeating:
-            self.fall(name, now)
+            self.clear(name, now)
         elif point.alarm.present and not point.clears_at:
             point.clears_at = now + timedelta(seconds=self.settings.settle_seconds)
 
     def follow(
-        self, name: str, present: bool | None, explain: Callable[[], Notice], now: datetime
+        self, name: str, present: bool | None, explain: Callable[[], AlarmText], now: datetime
     ) -> None:
         """Follow a condition that has a dead band of its own, inside which it is None."""
         if present and not self.is_present(name):
-            self.rise(name, explain(), now)
+            self.raise_alarm(name, explain(), now)
         elif present is False:
-            self.fall(name, now)
+            self.clear(name, now)
 
     def clock_stepped(self, step: timedelta) -> None:
         self._clock_step += step
@@ -109,7 +111,7 @@ class Board:
             if point.clears_at:
                 point.clears_at = min(point.clears_at, now + timedelta(seconds=longest))
                 if point.clears_at <= now:
-                    self.record(point.fall(now))
+                    self.record(point.clear(now))
             if point.alarm.shelved_until:
                 until = min(point.alarm.shelved_until + step, last_unshelving)
                 if until <= now:
@@ -118,17 +120,17 @@ class Board:
                     self.record(point.update(now, shelved_until=until))
 
 
-class Silence:
+class SilenceTimer:
     """How long it is since something was last heard, or the daemon started."""
 
     def __init__(self, now: datetime) -> None:
-        self.heard = now
+        self.started = now
 
-    def lasts(self, seconds: float, now: datetime) -> bool:
-        self.heard = min(self.heard, now)
-        return (now - self.heard).total_seconds() >= seconds
+    def exceeds(self, seconds: float, now: datetime) -> bool:
+        self.started = min(self.started, now)
+        return (now - self.started).total_seconds() >= seconds
 
 
-def in_words(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     unit, size = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
     return f"{seconds / size:.3g} {unit}"

@@ -4,13 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sinterwatch.alarms import wording
-from sinterwatch.alarms.board import Board, Silence
-from sinterwatch.alarms.point import Notice
+from sinterwatch.alarms.rules import wording
+from sinterwatch.alarms.rules.votes import (
+    FINE,
+    Ballot,
+    Limits,
+    Pool,
+    Vote,
+    faults,
+    judge_layer,
+    tally,
+)
 from sinterwatch.alarms.settings import CameraAlarmSettings
-from sinterwatch.alarms.votes import FINE, Ballot, Limits, Pool, Vote, faults, judge_layer, tally
+from sinterwatch.alarms.state_machine import AlarmText
+from sinterwatch.alarms.table import AlarmTable, SilenceTimer
+from sinterwatch.messages.names import escape_name
 from sinterwatch.messages.sinter import Health, Verdict
-from sinterwatch.messages.topics import level
 
 NEED_A_MODEL = ("abnormal", "unfamiliar")
 NEED_A_CLEAR_FACE = ("red_layer", "uneven")
@@ -22,7 +31,7 @@ THICKNESS_WITHOUT_A_MODEL = (0.15, 0.4)
 
 
 @dataclass(frozen=True)
-class WatchedCamera:
+class MonitoredCamera:
     normal: str
     classes: Sequence[str]  # none without a model
     settings: CameraAlarmSettings
@@ -34,7 +43,7 @@ class WatchedCamera:
         usual = THICKNESS_WITHOUT_A_MODEL if self.aimed and not self.classes else None
         return self.settings.thickness_limits or usual
 
-    def why_not_watched(self, condition: str) -> str | None:
+    def why_unavailable(self, condition: str) -> str | None:
         if condition in NEED_A_MODEL and not self.classes:
             return "Not watched: this camera has no model."
         if condition in NEED_A_CLEAR_FACE and self.many_frames_a_pallet:
@@ -52,34 +61,39 @@ class CameraMemory:
     strand_running: bool = True
 
 
-class CameraWatch:
+class CameraRules:
     def __init__(
-        self, name: str, camera: WatchedCamera, memory: CameraMemory, board: Board, now: datetime
+        self,
+        name: str,
+        camera: MonitoredCamera,
+        memory: CameraMemory,
+        table: AlarmTable,
+        now: datetime,
     ) -> None:
         self.camera = camera
         self.memory = memory
-        self.silence = Silence(now)
+        self.silence = SilenceTimer(now)
         self.names = {
-            condition: f"{level(name)}/{condition}"
+            condition: f"{escape_name(name)}/{condition}"
             for condition in (*NEED_A_RUNNING_STRAND, *OF_THE_EQUIPMENT)
         }
-        self._board = board
+        self._table = table
         self._pool = Pool()
         self._latest: Verdict | None = None
 
-    def configure(self, camera: WatchedCamera, now: datetime) -> None:
+    def configure(self, camera: MonitoredCamera, now: datetime) -> None:
         self.camera = camera
         for condition, name in self.names.items():
-            if unable := camera.why_not_watched(condition):
+            if unavailable := camera.why_unavailable(condition):
                 self.memory.votes.pop(condition, None)
-            self._board.provide(name, now, unable=unable)
+            self._table.configure(name, now, unavailable=unavailable)
 
     def on_verdict(self, verdict: Verdict, now: datetime) -> None:
         self._latest = verdict
         if verdict.quality not in ("good", "unfamiliar", "no_model") or not verdict.frame_time:
             return
-        self.silence.heard = now
-        self._board.fall(self.names["no_verdict"], now)
+        self.silence.started = now
+        self._table.clear(self.names["no_verdict"], now)
         ballot = self._ballot(verdict)
         if self.camera.many_frames_a_pallet:
             ballot = self._pool.add(ballot, self.camera.settings.pallet_seconds, now)
@@ -87,35 +101,35 @@ class CameraWatch:
             self._count(condition, vote, verdict, now)
 
     def on_health(self, health: Health, now: datetime) -> None:
-        board, fault, fouling = self._board, self.names["camera_fault"], self.names["fouling"]
+        table, fault, fouling = self._table, self.names["camera_fault"], self.names["fouling"]
         match health.condition:
             case "starting":
                 pass  # nothing is known yet, so a fault from before a restart stands
             case "ok":
-                board.release(fault, now)
-                board.release(fouling, now)
+                table.release(fault, now)
+                table.release(fouling, now)
             case "fouling":
-                board.release(fault, now)
-                board.hold(fouling, wording.fouling(health), now)
+                table.release(fault, now)
+                table.hold(fouling, wording.fouling(health), now)
             case _:
-                board.hold(fault, wording.camera_fault(health), now)
+                table.hold(fault, wording.camera_fault(health), now)
 
     def on_strand(self, running: bool, now: datetime) -> None:
         if running == self.memory.strand_running:
             return
         self.memory.strand_running = running
-        self.silence.heard = now
+        self.silence.started = now
         for condition in NEED_A_RUNNING_STRAND:
-            self._board.record(self._board.points[self.names[condition]].suppress(not running, now))
+            self._table.record(self._table.points[self.names[condition]].suppress(not running, now))
 
     def tick(self, now: datetime) -> None:
         limit = self.camera.settings.no_verdict_seconds
-        fault = self._board.points[self.names["camera_fault"]]
+        fault = self._table.points[self.names["camera_fault"]]
         if not self.memory.strand_running or (fault.alarm.present and not fault.out_of_service):
-            self.silence.heard = now
-        elif self.silence.lasts(limit, now) and not self._board.stands(self.names["model"]):
+            self.silence.started = now
+        elif self.silence.exceeds(limit, now) and not self._table.is_active(self.names["model"]):
             name = self.names["no_verdict"]
-            self._board.follow(name, True, lambda: wording.no_verdict(limit, self._latest), now)
+            self._table.follow(name, True, lambda: wording.no_verdict(limit, self._latest), now)
 
     def _ballot(self, verdict: Verdict) -> Ballot:
         camera, settings = self.camera, self.camera.settings
@@ -130,7 +144,7 @@ class CameraWatch:
             limits = camera.thickness_limits, settings.peak_limits_celsius
             ballot["red_layer"] = judge_layer(layer, *limits)
             ballot["uneven"] = "uneven" if layer.evenness < settings.min_evenness else FINE
-        ballot = {name: vote for name, vote in ballot.items() if not camera.why_not_watched(name)}
+        ballot = {name: vote for name, vote in ballot.items() if not camera.why_unavailable(name)}
         self._leave_one_cause(ballot)
         return ballot
 
@@ -138,7 +152,7 @@ class CameraWatch:
         """A bad burn is also a thick or a broken red layer: only the first of these is blamed."""
         explained = False
         for condition in ("abnormal", "red_layer", "uneven"):
-            alarm = self._board.points[self.names[condition]].alarm
+            alarm = self._table.points[self.names[condition]].alarm
             blamed = bool(ballot.get(condition))
             if blamed and explained:
                 ballot[condition] = None
@@ -157,29 +171,31 @@ class CameraWatch:
 
         name, present = self.names[condition], tally(votes, to_raise, to_clear)
         if present is False:
-            self._board.fall(name, now)
+            self._table.clear(name, now)
         elif present and vote:  # raised only by a bad pallet, whose frame is then the evidence
             self._announce(condition, votes, verdict, now)
 
     def _announce(self, condition: str, votes: list[Vote], verdict: Verdict, now: datetime) -> None:
-        point = self._board.points[self.names[condition]]
+        point = self._table.points[self.names[condition]]
         counts = faults(votes)
         [(leader, count)] = counts.most_common(1)
         if not point.alarm.present:
             state = leader if 3 * count >= 2 * counts.total() else None
-            self._board.record(point.rise(self._explain(condition, state, votes, verdict), now))
+            self._table.record(
+                point.raise_alarm(self._explain(condition, state, votes, verdict), now)
+            )
             return
         told = point.alarm.evidence.get("state", leader)
         if told != leader == votes[-1] and count >= self.camera.settings.raise_votes:
             # From one fault to another the response changes, so the operator must hear again.
-            notice = self._explain(condition, leader, votes, verdict)
-            self._board.record(
-                point.rise(notice, now) if told else point.update(now, **notice._asdict())
+            text = self._explain(condition, leader, votes, verdict)
+            self._table.record(
+                point.raise_alarm(text, now) if told else point.update(now, **text._asdict())
             )
 
     def _explain(
         self, condition: str, state: str | None, votes: list[Vote], verdict: Verdict
-    ) -> Notice:
+    ) -> AlarmText:
         match condition:
             case "abnormal":
                 return wording.abnormal(state, votes, verdict, self.camera.settings)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from statistics import fmean
 
-from sinterwatch.alarms.board import MAX_TEXT, Board, Silence, in_words, notice
 from sinterwatch.alarms.conditions import BOF
-from sinterwatch.alarms.point import Notice
+from sinterwatch.alarms.state_machine import AlarmText
+from sinterwatch.alarms.table import MAX_TEXT, AlarmTable, SilenceTimer, alarm_text, format_duration
 from sinterwatch.messages.bof import HeatResult, Rejection
-from sinterwatch.messages.topics import level
+from sinterwatch.messages.names import escape_name
 
 OF_A_HEAT = ("too_cold", "too_hot")
 OF_THE_FEED = ("silent_feed", "rejections", "accuracy", "model")
@@ -25,17 +25,17 @@ class LatestHeat:
 
 
 @dataclass
-class BofMemory:
+class HeatMemory:
     latest: dict[str, LatestHeat] = field(default_factory=dict)  # by source
     rejections: int = 0
     no_skill: list[str] = field(default_factory=list)
 
 
-class BofWatch:
-    def __init__(self, memory: BofMemory, board: Board, now: datetime) -> None:
+class HeatRules:
+    def __init__(self, memory: HeatMemory, table: AlarmTable, now: datetime) -> None:
         self.memory = memory
-        self.silence = Silence(now)
-        self._board = board
+        self.silence = SilenceTimer(now)
+        self._table = table
         self._late_heats = 0
 
     def names(self) -> list[str]:
@@ -45,20 +45,20 @@ class BofWatch:
 
     def configure(self, now: datetime) -> None:
         for name in self.names():
-            self._board.provide(name, now)
+            self._table.configure(name, now)
 
     def on_heat(self, result: HeatResult, thresholds: Mapping[str, float], now: datetime) -> None:
-        board, memory = self._board, self.memory
+        table, memory = self._table, self.memory
         memory.rejections, memory.no_skill = 0, result.no_skill
-        board.release(f"{BOF}/rejections", now)
+        table.release(f"{BOF}/rejections", now)
 
         time = min(result.heat_time or now, now)
-        late = (now - time).total_seconds() > board.settings.late_heat_seconds
+        late = (now - time).total_seconds() > table.settings.late_heat_seconds
         # A feed that is always late, as from a wrong time zone, raises nothing: that is silence.
         self._late_heats = self._late_heats + 1 if late else 0
         if not late:
-            self.silence.heard = now
-            board.fall(f"{BOF}/silent_feed", now)
+            self.silence.started = now
+            table.clear(f"{BOF}/silent_feed", now)
 
         source = self._source(result.converter)
         latest = memory.latest.get(source)
@@ -69,34 +69,34 @@ class BofWatch:
         for label in OF_A_HEAT:
             name = f"{source}/{label}"
             if latest is None:
-                board.provide(name, now)
+                table.configure(name, now)
             threshold = None if label in result.no_skill else thresholds.get(label)
-            point = board.points[name]
+            point = table.points[name]
             if threshold is None or result.probabilities[label] < threshold:
-                board.fall(name, now)
+                table.clear(name, now)
             elif same_heat and point.alarm.present:
-                board.record(point.update(now, **_explain(label, result, threshold)._asdict()))
+                table.record(point.update(now, **_explain(label, result, threshold)._asdict()))
             elif late:
-                board.fall(name, now)
+                table.clear(name, now)
             else:
-                board.rise(name, _explain(label, result, threshold), now)
-                point.clears_at = now + timedelta(seconds=board.settings.heat_expiry_seconds)
+                table.raise_alarm(name, _explain(label, result, threshold), now)
+                point.clears_at = now + timedelta(seconds=table.settings.heat_expiry_seconds)
 
     def on_rejection(self, rejection: Rejection, now: datetime) -> None:
-        limit = self._board.settings.rejections_in_a_row
+        limit = self._table.settings.rejections_in_a_row
         self.memory.rejections = min(self.memory.rejections + 1, limit)
         if self.memory.rejections == limit:
             message = f"{limit} or more heat records in a row were rejected."
-            evidence = notice("rejections", message, reason=rejection.reason[:MAX_TEXT])
-            self._board.hold(f"{BOF}/rejections", evidence, now)
+            evidence = alarm_text("rejections", message, reason=rejection.reason[:MAX_TEXT])
+            self._table.hold(f"{BOF}/rejections", evidence, now)
 
     def on_accuracy(
         self, heats: int, brier: Mapping[str, float], base_brier: Mapping[str, float], now: datetime
     ) -> None:
-        settings = self._board.settings
+        settings = self._table.settings
         labels = [label for label in brier if label not in self.memory.no_skill]
         if heats < settings.accuracy_heats or not labels:
-            self._board.fall(f"{BOF}/accuracy", now)  # a new model starts with a clean record
+            self._table.clear(f"{BOF}/accuracy", now)  # a new model starts with a clean record
             return
         score = fmean(brier[label] for label in labels)
         base = fmean(base_brier[label] for label in labels)
@@ -104,28 +104,28 @@ class BofWatch:
             f"Over the last {heats} heats the predictions were worse than the base rate: "
             f"Brier score {score:.3f} against {base:.3f}."
         )
-        self._board.follow(
+        self._table.follow(
             f"{BOF}/accuracy",
             True if score > base + settings.accuracy_margin else False if score <= base else None,
-            lambda: notice("accuracy", message, heats=heats, brier=score, base_brier=base),
+            lambda: alarm_text("accuracy", message, heats=heats, brier=score, base_brier=base),
             now,
         )
 
     def tick(self, now: datetime) -> None:
-        board = self._board
-        limit = board.settings.silent_feed_seconds
-        if board.stands(f"{BOF}/rejections") or board.stands(f"{BOF}/model"):
-            self.silence.heard = now
-        elif self.silence.lasts(limit, now):
-            board.follow(f"{BOF}/silent_feed", True, lambda: self._silent_feed(limit), now)
+        table = self._table
+        limit = table.settings.silent_feed_seconds
+        if table.is_active(f"{BOF}/rejections") or table.is_active(f"{BOF}/model"):
+            self.silence.started = now
+        elif self.silence.exceeds(limit, now):
+            table.follow(f"{BOF}/silent_feed", True, lambda: self._silent_feed(limit), now)
         for source, latest in list(self.memory.latest.items()):
             if now - latest.arrived > RETIRED_AFTER:
                 del self.memory.latest[source]
                 for label in OF_A_HEAT:
-                    board.remove(f"{source}/{label}", now)
+                    table.remove(f"{source}/{label}", now)
 
     def clock_stepped(self, step: timedelta) -> None:
-        self.silence.heard += step
+        self.silence.started += step
         for latest in self.memory.latest.values():
             latest.time += step
             latest.arrived += step
@@ -134,18 +134,18 @@ class BofWatch:
         """Converters' names come from the feed, which may send anything, so they are bounded."""
         if not converter or len(converter) > MAX_CONVERTER_NAME:
             return BOF
-        source, known = f"{BOF}-{level(converter)}", self.memory.latest
-        has_room = len(known) - (BOF in known) < self._board.settings.max_converters
+        source, known = f"{BOF}-{escape_name(converter)}", self.memory.latest
+        has_room = len(known) - (BOF in known) < self._table.settings.max_converters
         return source if source in known or has_room else BOF
 
-    def _silent_feed(self, limit: float) -> Notice:
-        message = f"No heat has arrived in time for {in_words(limit)}."
+    def _silent_feed(self, limit: float) -> AlarmText:
+        message = f"No heat has arrived in time for {format_duration(limit)}."
         if self._late_heats:
             message += f" {self._late_heats} came late: check the sender's clock and time zone."
-        return notice("silent_feed", message, limit_seconds=limit, late_heats=self._late_heats)
+        return alarm_text("silent_feed", message, limit_seconds=limit, late_heats=self._late_heats)
 
 
-def _explain(label: str, result: HeatResult, threshold: float) -> Notice:
+def _explain(label: str, result: HeatResult, threshold: float) -> AlarmText:
     probability = result.probabilities[label]
     where = f" in converter {result.converter}" if result.converter else ""
     message = (
@@ -155,7 +155,7 @@ def _explain(label: str, result: HeatResult, threshold: float) -> Notice:
     )
     if result.quality == "doubtful":
         message += " Some of its inputs are missing or out of range."
-    return notice(
+    return alarm_text(
         label,
         message,
         result=result.id,

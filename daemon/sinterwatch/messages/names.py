@@ -1,4 +1,4 @@
-"""Users' text as one level of an MQTT topic."""
+"""Users' text as one part of a name with slashes in it, such as an alarm's or a topic's."""
 
 import re
 from urllib.parse import quote
@@ -8,6 +8,6 @@ _NONCHARACTERS = "".join(chr(plane << 16 | low) for plane in range(17) for low i
 _UNSAFE = re.compile(f"[/+#%\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_NONCHARACTERS}]")
 
 
-def level(text: str) -> str:
-    """Percent-encode what would change a topic's meaning. Letters of any script stay."""
+def escape_name(text: str) -> str:
+    """Percent-encode what would change the name's meaning. Letters of any script stay."""
     return _UNSAFE.sub(lambda match: quote(match[0], safe="", errors="surrogatepass"), text)

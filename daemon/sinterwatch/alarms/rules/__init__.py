@@ -1,0 +1,1 @@
+"""When each stream's alarms are raised and cleared."""
