@@ -66,4 +66,4 @@ class Overview:
     outbox_depth: int
     journal_writable: bool
     disk_free_bytes: int
-    workers: Mapping[str, bool]  # whether each is turning
+    workers: Mapping[str, bool]  # whether each is alive

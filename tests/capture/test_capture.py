@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from sinterwatch.capture import event_queue
-from sinterwatch.capture.capture import Capture, Ended, Preview
+from sinterwatch.capture.capture import Capture, Preview, ReplayEnded
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable
@@ -67,7 +67,7 @@ def test_a_slow_daemon_gets_every_file_in_order(folder):
         events = until(capture, SelectedFrame)
         time.sleep(1)
         assert capture.counts.taken < 20
-        events += until(capture, Ended)
+        events += until(capture, ReplayEnded)
     assert numbers(events) == [*range(7), *range(8, 40)]
     at = events.index(Unreadable(str(folder / "7.npy"), "the file is empty; copy it again"))
     assert numbers(events[:at]) == [*range(7)]
@@ -80,7 +80,7 @@ def test_a_killed_replay_goes_on_with_no_frame_lost_or_repeated(folder):
     with capturing(folder, fps=0) as capture:
         events = until(capture, SelectedFrame)
         child().kill()
-        events += until(capture, Ended)
+        events += until(capture, ReplayEnded)
     assert numbers(events) == [*range(40)]
     ok, fault, ok_again = (event for event in events if isinstance(event, Health))
     assert (fault.condition, "signal 9" in fault.reason, ok_again) == ("no_frames", True, ok)
@@ -92,7 +92,7 @@ def test_signals_to_the_group_leave_the_process_to_the_daemon(folder):
         process = child()
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             process.send_signal(stop)
-        events = until(capture, Ended)
+        events = until(capture, ReplayEnded)
     assert [event for event in events if isinstance(event, Health)] == [HEALTHY]
     assert not process.is_running()
 
@@ -120,7 +120,7 @@ def test_a_followed_folder_that_falls_silent_is_a_fault_until_frames_come(tmp_pa
         assert "no frame from" in until(capture, Health, condition="no_frames")[-1].reason
 
 
-def test_a_stopped_strand_reaches_the_lookout():
+def test_a_stopped_strand_reaches_the_frame_selector():
     source = "sim://?size=64x48&speed=40&fps=4&faults=stop:0"
     with capturing(source, health={"no_discharge_seconds": 10}) as capture:
         until(capture, Health, condition="no_discharge")
@@ -170,7 +170,7 @@ def test_a_live_camera_skips_frames_for_a_slow_daemon_and_a_hung_process_is_repl
 
 
 @pytest.mark.parametrize(("every_frame", "kept"), [(True, [17, 18, 19]), (False, [*range(4, 20)])])
-def test_a_backlog_loses_only_old_sightings_and_previews(monkeypatch, every_frame, kept):
+def test_a_backlog_loses_only_old_frames_and_previews(monkeypatch, every_frame, kept):
     queue = event_queue.EventQueue(lossless=False, every_frame=every_frame)
     queue.put(HEALTHY)
     for number in range(20):

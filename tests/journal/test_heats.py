@@ -6,7 +6,7 @@ import pytest
 
 from sinterwatch.bof.records import Outcome
 from sinterwatch.journal import export
-from sinterwatch.journal.heats import Heats
+from sinterwatch.journal.heats import HeatStore
 from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.retention import Retention
 from sinterwatch.journal.settings import JournalSettings
@@ -21,7 +21,7 @@ class Shop:
 
     def __init__(self, folder):
         self.journal = Journal(folder, JournalSettings(reserve_megabytes=0))
-        self.heats = Heats(self.journal)
+        self.heats = HeatStore(self.journal)
 
     def heat(self, oxygen, *, converter="1", at=None, now=0, repeated=False):
         own, inputs = None if at is None else minute(at), json.dumps({"oxygen": oxygen})

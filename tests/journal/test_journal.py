@@ -30,8 +30,8 @@ def count(journal, table="verdicts"):
     return journal.database.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
 
 
-def send(box, journal, *letters):
-    for topic, payload, retain in letters:
+def send(box, journal, *messages):
+    for topic, payload, retain in messages:
         box.stage(topic, payload, retain=retain)
     journal.commit()
     box.release()
@@ -72,9 +72,9 @@ def test_a_corrupt_file_is_set_aside(tmp_path, offset, caplog):
     assert "set aside" in caplog.text
 
 
-def test_corruption_found_while_running_keeps_the_outbox_and_facts(tmp_path, monkeypatch):
+def test_corruption_found_while_running_keeps_the_outbox_and_key_values(tmp_path, monkeypatch):
     journal = Journal(tmp_path, SETTINGS)
-    journal.set_fact("alarms", "saved")
+    journal.set_value("alarms", "saved")
     send(Outbox(journal), journal, ("events", "unsent", False), ("state", "last", True))
     add_verdicts(journal, 2000)
     (page,) = journal.database.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'verdicts'")
@@ -92,8 +92,8 @@ def test_corruption_found_while_running_keeps_the_outbox_and_facts(tmp_path, mon
     journal.close()
 
     renewed = Journal(tmp_path, SETTINGS)
-    assert [letter.payload for letter in Outbox(renewed).letters.values()] == ["unsent", "last"]
-    assert renewed.fact("alarms") == "saved"
+    assert [message.payload for message in Outbox(renewed).pending.values()] == ["unsent", "last"]
+    assert renewed.get_value("alarms") == "saved"
     assert list(tmp_path.glob("journal-corrupt-*.sqlite3"))
 
 
@@ -101,11 +101,11 @@ def test_writes_wait_out_a_full_database_and_failed_work_is_forgotten(tmp_path):
     journal = Journal(tmp_path, SETTINGS)
     journal.database.execute("PRAGMA max_page_count = 1")
     journal.add_action("shift-a", "note", "x" * 100_000)
-    assert not journal.commit(lambda: journal.set_fact("from work", "lost"))
+    assert not journal.commit(lambda: journal.set_value("from work", "lost"))
     assert not journal.writable
     journal.database.execute("PRAGMA max_page_count = 100000")
     assert journal.commit() and journal.writable
-    assert (count(journal, "actions"), journal.fact("from work")) == (1, None)
+    assert (count(journal, "actions"), journal.get_value("from work")) == (1, None)
 
 
 def test_one_daemon_a_folder(tmp_path):
@@ -141,19 +141,19 @@ def test_history_is_bounded_by_size_and_verdicts_go_first(tmp_path):
 
 
 def test_a_long_outage_costs_only_the_oldest_superseded_states(tmp_path, monkeypatch):
-    monkeypatch.setattr(outbox, "MOST_SUPERSEDED", 2)
+    monkeypatch.setattr(outbox, "MAX_SUPERSEDED", 2)
     journal = Journal(tmp_path, SETTINGS)
     box = Outbox(journal)
     send(box, journal, ("events", "e", False), *(("state", str(n), True) for n in range(6)))
     box.trim()
-    assert [letter.payload for letter in box.letters.values()] == ["e", "3", "4", "5"]
+    assert [message.payload for message in box.pending.values()] == ["e", "3", "4", "5"]
 
 
-letters = st.tuples(st.sampled_from("abc"), st.sampled_from(["", "1", "2", "3"]), st.just(True))
+messages = st.tuples(st.sampled_from("abc"), st.sampled_from(["", "1", "2", "3"]), st.just(True))
 
 
 @given(
-    steps=st.lists(st.one_of(letters, st.sampled_from(["deliver", "restart", "amnesia"]))),
+    steps=st.lists(st.one_of(messages, st.sampled_from(["deliver", "restart", "broker reset"]))),
     strays=st.dictionaries(st.sampled_from("abz"), st.just("stray")),
 )
 def test_the_broker_ends_up_retaining_the_last_of_each_topic(tmp_path_factory, steps, strays):
@@ -163,25 +163,25 @@ def test_the_broker_ends_up_retaining_the_last_of_each_topic(tmp_path_factory, s
     box, broker, last = Outbox(journal), dict(strays), {}
 
     def deliver():
-        letter = next(iter(box.letters.values()))
-        if not box.is_superseded(letter):
-            broker[letter.topic] = letter.payload
-        box.delivered(letter.seq)
+        message = next(iter(box.pending.values()))
+        if not box.is_superseded(message):
+            broker[message.topic] = message.payload
+        box.delivered(message.seq)
 
     for step in steps:
-        if step == "deliver" and box.letters:
+        if step == "deliver" and box.pending:
             deliver()
         elif step == "restart":
             box = Outbox(journal)
-        elif step == "amnesia":
+        elif step == "broker reset":
             broker.clear()
         elif isinstance(step, tuple):
             box.forget_delivered()
             send(box, journal, step)
             last[step[0]] = step[1]
-    box.put_right({topic: payload for topic, payload in broker.items() if payload})
+    box.reconcile_retained({topic: payload for topic, payload in broker.items() if payload})
     send(box, journal)
-    while box.letters:
+    while box.pending:
         deliver()
     assert {t: p for t, p in broker.items() if p} == {t: p for t, p in last.items() if p}
     journal.close()

@@ -13,7 +13,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import StrandSignal
 from sinterwatch.metrics.catalogue import SCRAPED
-from sinterwatch.metrics.meters import Meters
+from sinterwatch.metrics.counters import Metrics
 from sinterwatch.metrics.server import serve
 from sinterwatch.overview import Accuracy, BofOverview, CameraOverview, ModelInfo, Overview
 from sinterwatch.settings import Address
@@ -67,11 +67,11 @@ def a_plant(**of_the_camera):
     )
 
 
-def scrape(plant, meters=None):
+def scrape(plant, metrics=None):
     """Each value by its name, less the prefix, and its label values."""
     return {
         (sample.name.removeprefix("sinterwatch_"), *sample.labels.values()): sample.value
-        for family in (meters or Meters(lambda: plant)).collect()
+        for family in (metrics or Metrics(lambda: plant)).collect()
         for sample in family.samples
     }
 
@@ -126,7 +126,7 @@ def test_converters_are_bounded_and_an_old_heat_shows_only_its_time():
 
 
 def test_counters_start_at_zero_so_that_the_first_event_has_a_rate():
-    meters = Meters(a_plant)
+    metrics = Metrics(a_plant)
     keys = [
         ("verdicts_total", "strand1", "under"),
         ("heats_total", "rejected"),
@@ -134,20 +134,20 @@ def test_counters_start_at_zero_so_that_the_first_event_has_a_rate():
         ("worker_failures_total", "hub"),
         ("reloads_total", "failed"),
     ]
-    assert [scrape(None, meters)[key] for key in keys] == [0] * 5
+    assert [scrape(None, metrics)[key] for key in keys] == [0] * 5
     (room := ControlRoom()).pallets("uuuuu")
-    meters.verdict(a_verdict())
-    meters.heat("rejected")
-    meters.transition(room.heard[0])
-    meters.worker_failed("hub")
-    meters.reload(ok=False)
-    assert [scrape(None, meters)[key] for key in keys] == [1] * 5
+    metrics.verdict(a_verdict())
+    metrics.heat("rejected")
+    metrics.transition(room.heard[0])
+    metrics.worker_failed("hub")
+    metrics.reload(ok=False)
+    assert [scrape(None, metrics)[key] for key in keys] == [1] * 5
 
 
 def test_promtool_finds_nothing_to_say_even_of_odd_class_names():
-    meters = Meters(lambda: a_plant(model=ModelInfo("m1", ['欠烧 "\\\n}'], False)))
-    meters.latency("judge", 0.01, "strand1")
-    with closing(serve(meters, Address("127.0.0.1", 0))) as server:
+    metrics = Metrics(lambda: a_plant(model=ModelInfo("m1", ['欠烧 "\\\n}'], False)))
+    metrics.latency("judge", 0.01, "strand1")
+    with closing(serve(metrics, Address("127.0.0.1", 0))) as server:
         text = urllib.request.urlopen(f"http://127.0.0.1:{server.port}/metrics").read()
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, b"")
@@ -159,12 +159,12 @@ def test_a_taken_port_names_the_setting():
         socket.create_server(("127.0.0.1", 0)) as taken,
         pytest.raises(InputError, match=r"\[metrics\] listen"),
     ):
-        serve(Meters(a_plant), Address(*taken.getsockname()))
+        serve(Metrics(a_plant), Address(*taken.getsockname()))
 
 
 def test_the_manual_lists_every_metric():
     manual = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text()
-    lines = generate_latest(Meters(a_plant).registry).decode().splitlines()
+    lines = generate_latest(Metrics(a_plant).registry).decode().splitlines()
     names = {line.split()[2] for line in lines if line.startswith("# TYPE sinterwatch_")}
     assert {
         name for name in names if f"`{name.removeprefix('sinterwatch_')}`" not in manual

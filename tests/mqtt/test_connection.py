@@ -49,7 +49,7 @@ def test_a_message_goes_round_through_tls(guarded):
     connection.publish("echo", "hello", retain=False)
     for _ in range(100):
         if not heard:
-            connection.turn(0.2)
+            connection.poll(0.2)
     connection.close()
     assert [(each.topic, each.payload) for each in heard] == [("echo", b"hello")]
 
@@ -93,11 +93,11 @@ def test_of_two_that_claimed_at_once_the_later_gives_way(broker):
     for each in (earlier, later):
         connection.publish("status", each.status("online"), retain=True)
     while len(heard) < 2:
-        connection.turn(0.2)
+        connection.poll(0.2)
     connection.close()
-    earlier.give_way(heard[1])
+    earlier.check_conflict(heard[1])
     with pytest.raises(InputError, match="held by the running instance b"):
-        later.give_way(heard[0])
+        later.check_conflict(heard[0])
 
 
 @given(st.text(st.characters(codec=None)))

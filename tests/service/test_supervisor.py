@@ -37,7 +37,7 @@ def test_a_stuck_worker_first_shows_and_then_ends_the_process():
     workers.start("camera", release.wait)
     for _ in range(supervisor.CHECKS_UNTIL_STUCK):
         workers.check()
-    assert workers.turning() == {"camera": False}
+    assert workers.alive() == {"camera": False}
     with pytest.raises(WorkerError, match="camera is stuck"):
         workers.check()
     workers.stop("camera", wake=release.set)

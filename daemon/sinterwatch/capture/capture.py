@@ -4,7 +4,15 @@ import threading
 import time
 from dataclasses import dataclass, replace
 
-from sinterwatch.capture.channel import Bookmark, Ended, Event, Lost, Orders, Preview, Report
+from sinterwatch.capture.channel import (
+    CaptureEvent,
+    Checkpoint,
+    Preview,
+    ProgressReport,
+    ReplayEnded,
+    SourceLost,
+    StartMessage,
+)
 from sinterwatch.capture.event_queue import EventQueue
 from sinterwatch.capture.process import CaptureProcess
 from sinterwatch.capture.settings import CaptureSettings
@@ -12,13 +20,13 @@ from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.health import STARTING, health_of
 
-__all__ = ["Capture", "Counts", "Ended", "Event", "Preview"]
+__all__ = ["Capture", "CaptureEvent", "Counts", "Preview", "ReplayEnded"]
 
 START_SECONDS = 3.0  # on top of the source's own time limit, for the first frame
-CONNECT_SECONDS = 30.0  # with no word from a process that is connecting to a camera
+CONNECT_SECONDS = 30.0  # with no message from a process that is connecting to a camera
 REPLAY_SECONDS = 120.0  # the same for one that is listing or reading files
 FIRST_PAUSE_SECONDS = 0.25
-LONGEST_PAUSE_SECONDS = 8.0
+MAX_PAUSE_SECONDS = 8.0
 STEADY_SECONDS = 4.0  # a process that lived this long starts the back-off anew
 
 
@@ -41,42 +49,42 @@ class Capture:
             every_frame=settings.every_frame,
         )
         self._counts = Counts()
-        self._bookmark = Bookmark()
+        self._checkpoint = Checkpoint()
         self._health = self._seen_health = STARTING
         self._faults: set[str] = set()  # the reasons given so far for this outage
         self._last_frame = time.monotonic() + START_SECONDS
         self._strand_stopped = False
         self._process: CaptureProcess | None = None
-        self._telling = threading.Lock()
+        self._process_lock = threading.Lock()
         self._finished = threading.Event()
         self._failure: Exception | None = None
-        self._keeper = threading.Thread(target=self._keep, name=f"capture-{name}", daemon=True)
-        self._keeper.start()
+        self._thread = threading.Thread(target=self._run, name=f"capture-{name}", daemon=True)
+        self._thread.start()
 
     @property
     def counts(self) -> Counts:
         return replace(self._counts, dropped=self._counts.dropped + self._queue.dropped)
 
-    def next_event(self, timeout: float) -> Event | None:
+    def next_event(self, timeout: float) -> CaptureEvent | None:
         if self._failure is not None:
             raise self._failure
         return self._queue.get(timeout)
 
     def set_strand_stopped(self, stopped: bool) -> None:
-        with self._telling:
+        with self._process_lock:
             if stopped != self._strand_stopped and self._process is not None:
-                self._process.tell(stopped)
+                self._process.send(stopped)
             self._strand_stopped = stopped
 
     def close(self) -> None:
-        with self._telling:
+        with self._process_lock:
             self._finished.set()
             if self._process is not None:
-                self._process.dismiss()
+                self._process.request_stop()
         self._queue.close()
-        self._keeper.join()
+        self._thread.join()
 
-    def _keep(self) -> None:
+    def _run(self) -> None:
         pause = 0.0
         try:
             while not self._finished.wait(pause):
@@ -84,12 +92,12 @@ class Capture:
                 self._run_process()
                 if time.monotonic() - started > STEADY_SECONDS:
                     pause = 0.0
-                pause = min(max(2 * pause, FIRST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS)
+                pause = min(max(2 * pause, FIRST_PAUSE_SECONDS), MAX_PAUSE_SECONDS)
         except Exception as error:  # raised again in the daemon's thread, which is supervised
             self._failure = error
 
     def _run_process(self) -> None:
-        with self._telling:
+        with self._process_lock:
             if self._finished.is_set():
                 return
             try:
@@ -97,11 +105,11 @@ class Capture:
             except OSError as error:
                 self._fault(f"the capture process cannot start: {error.strerror}")
                 return
-            process.tell(Orders(self._settings, self._bookmark, self._strand_stopped))
+            process.send(StartMessage(self._settings, self._checkpoint, self._strand_stopped))
         try:
             self._listen(process)
         finally:
-            with self._telling:
+            with self._process_lock:
                 self._process = None
             ending = process.stop()
         if not self._faults and not self._finished.is_set():
@@ -110,33 +118,33 @@ class Capture:
     def _listen(self, process: CaptureProcess) -> None:
         """Return when the process has gone or is of no more use."""
         settings = self._settings
-        patience = settings.patience_seconds
+        timeout = settings.patience_seconds
         expects_frames = not settings.is_replay or settings.at_end == "follow"
         live = settings.origin == "live"
-        allowed = CONNECT_SECONDS + patience if live else REPLAY_SECONDS + 1 / (settings.fps or 1)
-        last_word = time.monotonic()
+        allowed = CONNECT_SECONDS + timeout if live else REPLAY_SECONDS + 1 / (settings.fps or 1)
+        last_message = time.monotonic()
         while not self._finished.is_set():
             try:
-                message = process.hear(timeout=0.5)
+                message = process.receive(timeout=0.5)
             except (EOFError, OSError):
                 return
-            if isinstance(message, Lost):
+            if isinstance(message, SourceLost):
                 self._fault(message.reason)
-            elif isinstance(message, Report):
+            elif isinstance(message, ProgressReport):
                 self._take(message)
                 if message.taken and live:
-                    allowed = patience + 1.5  # the source itself notices first, if it can
+                    allowed = timeout + 1.5  # the source itself notices first, if it can
             now = time.monotonic()
-            if expects_frames and not self._faults and now - self._last_frame > patience + 1:
-                self._fault(f"no frame from {settings.shown} for {patience:g} s")
+            if expects_frames and not self._faults and now - self._last_frame > timeout + 1:
+                self._fault(f"no frame from {settings.shown} for {timeout:g} s")
             if message is not None:
-                last_word = now
-            elif now - last_word > allowed:
+                last_message = now
+            elif now - last_message > allowed:
                 return
 
-    def _take(self, report: Report) -> None:
-        self._bookmark = Bookmark(
-            report.bookmark.path, report.bookmark.lookout or self._bookmark.lookout
+    def _take(self, report: ProgressReport) -> None:
+        self._checkpoint = Checkpoint(
+            report.checkpoint.path, report.checkpoint.selector or self._checkpoint.selector
         )
         unreadable = sum(isinstance(event, Unreadable) for event in report.events)
         back = bool(report.taken and self._faults)
@@ -154,7 +162,7 @@ class Capture:
             self._faults.clear()
             self._announce(self._seen_health)
         for event in report.events:
-            if isinstance(event, Ended):
+            if isinstance(event, ReplayEnded):
                 self._finished.set()
             if not isinstance(event, Health):
                 self._queue.put(event)

@@ -23,40 +23,40 @@ class Preview:
 
 
 @dataclass(frozen=True, slots=True)
-class Ended:
+class ReplayEnded:
     """A replay has played its last frame."""
 
 
-Event = SelectedFrame | Health | Preview | Unreadable | Ended
+CaptureEvent = SelectedFrame | Health | Preview | Unreadable | ReplayEnded
 
 
 @dataclass(frozen=True, slots=True)
-class Bookmark:
+class Checkpoint:
     """Where the next process takes up the work of one that has gone."""
 
     path: str | None = None  # the last frame of a replay that was dealt with
-    lookout: bytes | None = None  # what was learnt of a live camera: a dirty window stays dirty
+    selector: bytes | None = None  # what was learnt of a live camera: a dirty window stays dirty
 
 
 @dataclass(frozen=True, slots=True)
-class Orders:
+class StartMessage:
     settings: CaptureSettings
-    bookmark: Bookmark
+    checkpoint: Checkpoint
     strand_stopped: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class ProgressReport:
     """What has happened since the last report. Even an empty one shows that the process lives."""
 
-    events: list[Event]
+    events: list[CaptureEvent]
     taken: int
     dropped: int
-    bookmark: Bookmark
+    checkpoint: Checkpoint
 
 
 @dataclass(frozen=True, slots=True)
-class Lost:
+class SourceLost:
     """The source could not be opened, or has stopped."""
 
     reason: str
@@ -65,7 +65,7 @@ class Lost:
 _LENGTH = struct.Struct("<I")
 
 
-class Link:
+class Channel:
     """Pixels go from their array into the socket and out into an array, with no copy between.
 
     Pickle is safe here: both ends are this program, and nothing else can reach the socket.

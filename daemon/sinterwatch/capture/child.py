@@ -1,4 +1,4 @@
-"""The capture process: one camera's source and lookout, where a hang or crash harms nothing."""
+"""The capture process: one camera's source and selector, where a hang or crash harms nothing."""
 
 import ctypes
 import math
@@ -15,14 +15,14 @@ from dataclasses import replace
 import cv2
 
 from sinterwatch.capture.channel import (
-    Bookmark,
-    Ended,
-    Event,
-    Link,
-    Lost,
-    Orders,
+    CaptureEvent,
+    Channel,
+    Checkpoint,
     Preview,
-    Report,
+    ProgressReport,
+    ReplayEnded,
+    SourceLost,
+    StartMessage,
 )
 from sinterwatch.capture.sources import open_source
 from sinterwatch.errors import InputError
@@ -34,49 +34,49 @@ from sinterwatch.sinter.selector import FrameSelector
 REPORT_SECONDS = 0.25
 PREVIEW_SECONDS = 1.0
 PREVIEW_WIDTH = 512
-BOOKMARK_SECONDS = 20.0
+CHECKPOINT_SECONDS = 20.0
 # Trying again here is cheaper than a new process. After the last, one clears up any leak.
 RETRY_SECONDS = (0.5, 1, 2, *[4] * 100)
 _PR_SET_PDEATHSIG = 1
 
 
-class Watch:
-    def __init__(self, link: Link, orders: Orders) -> None:
-        self._link = link
-        self._settings = settings = orders.settings
-        self._path = orders.bookmark.path
-        self._lookout = FrameSelector(
+class CaptureLoop:
+    def __init__(self, channel: Channel, start: StartMessage) -> None:
+        self._channel = channel
+        self._settings = settings = start.settings
+        self._path = start.checkpoint.path
+        self._selector = FrameSelector(
             settings, every_frame=settings.every_frame, replay_folder=settings.kind == "folder"
         )
-        if orders.bookmark.lookout:
-            self._lookout = pickle.loads(orders.bookmark.lookout)
-            self._lookout.flush()  # a face from before the outage is no news
-        self._lookout.strand_stopped = orders.strand_stopped
-        self._dismissed = threading.Event()
+        if start.checkpoint.selector:
+            self._selector = pickle.loads(start.checkpoint.selector)
+            self._selector.flush()  # a face from before the outage is out of date
+        self._selector.strand_stopped = start.strand_stopped
+        self._stopping = threading.Event()
         self._health: Health | None = None
         self._taken = self._dropped = 0
-        self._report_due = self._preview_due = self._bookmark_due = -math.inf
+        self._report_due = self._preview_due = self._checkpoint_due = -math.inf
         self._delivered = False
 
     def run(self) -> None:
-        threading.Thread(target=self._listen, name="orders", daemon=True).start()
+        threading.Thread(target=self._listen, name="control", daemon=True).start()
         for pause in RETRY_SECONDS:
             try:
                 self._connect()
                 return
             except InputError as error:
-                self._bookmark_due = -math.inf
+                self._checkpoint_due = -math.inf
                 self._report([])
-                self._link.send(Lost(str(error)))
+                self._channel.send(SourceLost(str(error)))
                 # A camera that was lost leaves handles that take seconds to release, or never do.
-                if self._delivered or self._dismissed.wait(pause):
+                if self._delivered or self._stopping.wait(pause):
                     return
 
     def _listen(self) -> None:
         with suppress(EOFError, OSError):
             while True:
-                self._lookout.strand_stopped = self._link.receive()
-        self._dismissed.set()
+                self._selector.strand_stopped = self._channel.receive()
+        self._stopping.set()
 
     def _connect(self) -> None:
         with closing(open_source(self._settings, self._path)) as source:
@@ -84,9 +84,9 @@ class Watch:
 
     def _follow(self, source: Source) -> None:
         for item in source.frames():
-            if self._dismissed.is_set():
+            if self._stopping.is_set():
                 return
-            events: list[Event] = []
+            events: list[CaptureEvent] = []
             if isinstance(item, Gap):
                 self._dropped += item.dropped
             else:
@@ -95,32 +95,34 @@ class Watch:
                 events = [item] if isinstance(item, Unreadable) else self._see(item)
             if events or time.monotonic() >= self._report_due:
                 self._report(events)
-        last = self._lookout.flush()
-        self._report([Ended()] if last is None else [last, Ended()])
+        last = self._selector.flush()
+        self._report([ReplayEnded()] if last is None else [last, ReplayEnded()])
 
-    def _see(self, frame: Frame) -> list[Event]:
+    def _see(self, frame: Frame) -> list[CaptureEvent]:
         self._taken += 1
-        sighting = self._lookout.see(frame)
-        events: list[Event] = []
-        if self._lookout.health != self._health:
-            self._health = self._lookout.health
+        selected = self._selector.see(frame)
+        events: list[CaptureEvent] = []
+        if self._selector.health != self._health:
+            self._health = self._selector.health
             events.append(self._health)
-        if sighting is not None:
-            events.append(sighting)
+        if selected is not None:
+            events.append(selected)
         if time.monotonic() >= self._preview_due:
             self._preview_due = time.monotonic() + PREVIEW_SECONDS
             step = math.ceil(frame.pixels.shape[1] / PREVIEW_WIDTH)
             events.append(Preview(replace(frame, pixels=frame.pixels[::step, ::step].copy())))
         return events
 
-    def _report(self, events: list[Event]) -> None:
+    def _report(self, events: list[CaptureEvent]) -> None:
         now = time.monotonic()
-        learnt = None
+        selector = None
         # Only a live camera's clock goes on in the next process.
-        if self._delivered and self._settings.origin == "live" and now >= self._bookmark_due:
-            self._bookmark_due = now + BOOKMARK_SECONDS
-            learnt = pickle.dumps(self._lookout)
-        self._link.send(Report(events, self._taken, self._dropped, Bookmark(self._path, learnt)))
+        if self._delivered and self._settings.origin == "live" and now >= self._checkpoint_due:
+            self._checkpoint_due = now + CHECKPOINT_SECONDS
+            selector = pickle.dumps(self._selector)
+        self._channel.send(
+            ProgressReport(events, self._taken, self._dropped, Checkpoint(self._path, selector))
+        )
         self._taken = self._dropped = 0
         self._report_due = now + REPORT_SECONDS
 
@@ -129,9 +131,9 @@ def main() -> None:
     # The daemon stops us in its own time, and the kernel does if the daemon is killed.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     cv2.setNumThreads(0)
-    link = Link(socket.socket(fileno=sys.stdin.fileno()))
+    channel = Channel(socket.socket(fileno=sys.stdin.fileno()))
     with suppress(EOFError, ConnectionError):
-        Watch(link, link.receive()).run()
+        CaptureLoop(channel, channel.receive()).run()
     os._exit(0)  # an orderly exit would wait for threads that a dead camera still holds
 
 

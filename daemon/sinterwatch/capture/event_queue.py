@@ -4,37 +4,37 @@ import threading
 import time
 from collections import deque
 
-from sinterwatch.capture.channel import Event, Preview
+from sinterwatch.capture.channel import CaptureEvent, Preview
 from sinterwatch.sinter.selector import SelectedFrame
 
 READ_AHEAD = 4  # of a replay, so that decoding overlaps classifying
-MOST_SIGHTINGS = 16
-MOST_LAG_SECONDS = 0.5
+MAX_FRAMES = 16
+MAX_LAG_SECONDS = 0.5
 
 
 class EventQueue:
-    """A replay is held back. A live camera loses its oldest sightings, and nothing else."""
+    """A replay is held back. A live camera loses its oldest frames, and nothing else."""
 
     def __init__(self, *, lossless: bool, every_frame: bool) -> None:
         self.dropped = 0
         self._lossless = lossless
         self._every_frame = every_frame
         self._changed = threading.Condition()
-        self._events: deque[tuple[float, Event]] = deque()
+        self._events: deque[tuple[float, CaptureEvent]] = deque()
         self._closed = False
 
-    def put(self, event: Event) -> None:
+    def put(self, event: CaptureEvent) -> None:
         with self._changed:
             if self._lossless:
                 self._changed.wait_for(lambda: len(self._events) < READ_AHEAD or self._closed)
             elif isinstance(event, SelectedFrame):
-                self._drop_old_sightings()
+                self._drop_old_frames()
             if isinstance(event, Preview):
                 self._events = deque(e for e in self._events if not isinstance(e[1], Preview))
             self._events.append((time.monotonic(), event))
             self._changed.notify_all()
 
-    def get(self, timeout: float) -> Event | None:
+    def get(self, timeout: float) -> CaptureEvent | None:
         with self._changed:
             if not self._changed.wait_for(lambda: self._events, timeout):
                 return None
@@ -46,13 +46,13 @@ class EventQueue:
             self._closed = True
             self._changed.notify_all()
 
-    def _drop_old_sightings(self) -> None:
+    def _drop_old_frames(self) -> None:
         # A key frame is a pallet's only one, so it is worth having late.
-        oldest = time.monotonic() - MOST_LAG_SECONDS if self._every_frame else 0
-        sightings = [entry for entry in self._events if isinstance(entry[1], SelectedFrame)]
-        kept = {id(entry) for entry in sightings[1 - MOST_SIGHTINGS :] if entry[0] >= oldest}
-        if len(kept) < len(sightings):
-            self.dropped += len(sightings) - len(kept)
+        oldest = time.monotonic() - MAX_LAG_SECONDS if self._every_frame else 0
+        frames = [entry for entry in self._events if isinstance(entry[1], SelectedFrame)]
+        kept = {id(entry) for entry in frames[1 - MAX_FRAMES :] if entry[0] >= oldest}
+        if len(kept) < len(frames):
+            self.dropped += len(frames) - len(kept)
             self._events = deque(
                 e for e in self._events if id(e) in kept or not isinstance(e[1], SelectedFrame)
             )

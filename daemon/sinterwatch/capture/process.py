@@ -8,10 +8,10 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from sinterwatch.capture.channel import Link, Lost, Report
+from sinterwatch.capture.channel import Channel, ProgressReport, SourceLost
 
 STALL_SECONDS = 5.0  # in the middle of a message
-FAREWELL_SECONDS = 1.0  # to hand a camera back
+EXIT_SECONDS = 1.0  # to release a camera
 
 
 class CaptureProcess:
@@ -21,11 +21,11 @@ class CaptureProcess:
     """
 
     def __init__(self, camera: str) -> None:
-        # The process inherits this mask. So from its first instant it is deaf to a signal that
+        # The process inherits this mask. So from its first instant it ignores a signal that
         # is sent to the daemon's whole group, and the daemon can stop it in order.
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
         ours, theirs = socket.socketpair()
-        self._link = Link(ours)
+        self._channel = Channel(ours)
         ours.settimeout(STALL_SECONDS)
         with theirs:
             self._process = subprocess.Popen(
@@ -35,33 +35,33 @@ class CaptureProcess:
                 env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
             )
 
-    def tell(self, message: object) -> None:
-        with suppress(OSError):  # if it has gone, `hear` says so
-            self._link.send(message)
+    def send(self, message: object) -> None:
+        with suppress(OSError):  # if it has gone, `receive` says so
+            self._channel.send(message)
 
-    def hear(self, timeout: float) -> Report | Lost | None:
+    def receive(self, timeout: float) -> ProgressReport | SourceLost | None:
         """Raises EOFError or OSError if the process has gone, or stalls within a message."""
         poll = select.poll()
-        poll.register(self._link.socket, select.POLLIN)
-        return self._link.receive() if poll.poll(1000 * timeout) else None
+        poll.register(self._channel.socket, select.POLLIN)
+        return self._channel.receive() if poll.poll(1000 * timeout) else None
 
-    def dismiss(self) -> None:
-        """Ask it to leave. Any thread may, and `hear` returns at once."""
+    def request_stop(self) -> None:
+        """Ask it to exit. Any thread may, and `receive` returns at once."""
         with suppress(OSError):
-            self._link.socket.shutdown(socket.SHUT_RDWR)
+            self._channel.socket.shutdown(socket.SHUT_RDWR)
 
     def stop(self) -> str:
         """End it for certain, and say how it ended."""
-        self.dismiss()
+        self.request_stop()
         try:
-            status = self._process.wait(FAREWELL_SECONDS)
+            status = self._process.wait(EXIT_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
             with suppress(subprocess.TimeoutExpired):  # a dead file server can hold it even now
-                self._process.wait(FAREWELL_SECONDS)
+                self._process.wait(EXIT_SECONDS)
             return "stopped responding"
         finally:
-            self._link.socket.close()
+            self._channel.socket.close()
         if status < 0:
             return f"ended on signal {-status} ({signal.strsignal(-status)})"
         return f"ended with status {status}"

@@ -47,18 +47,18 @@ def probe(
     with closing(open_source(settings)) as opened:
         found = survey(opened, seconds)
         features: dict[str, str] = getattr(opened, "features", dict)()
-    facts = {"source": settings.shown} | found.as_json() | {"features": features}
+    report = {"source": settings.shown} | found.as_json() | {"features": features}
     if settings.kind == "folder":
-        facts["fps"] = None
-    facts["advice"] = _advice(settings)
+        report["fps"] = None
+    report["advice"] = _advice(settings)
     if not as_json:
-        print(_as_text(facts))
+        print(_as_text(report))
     save = save or Path(f"probe-{found.last.time:%Y%m%dT%H%M%S.%f}Z{FRAME_SUFFIX}")
     try:
         write_frame(found.last, save)
     except OSError as error:
         raise InputError(f"cannot write {save}: {error.strerror}; choose with --save") from None
-    print(json.dumps(facts | {"saved": str(save)}) if as_json else f"{'saved':<12}{save}")
+    print(json.dumps(report | {"saved": str(save)}) if as_json else f"{'saved':<12}{save}")
 
 
 def _configured(config: Path, name: str) -> "SourceSettings":
@@ -91,22 +91,22 @@ def _advice(settings: "SourceSettings") -> str | None:
     return socket_buffer_advice()
 
 
-def _as_text(facts: dict[str, Any]) -> str:
-    unit = {"celsius": "°C", "counts": "counts", "colour": "of 255, in colour"}[facts["unit"]]
-    span = facts["range_celsius"]
+def _as_text(report: dict[str, Any]) -> str:
+    unit = {"celsius": "°C", "counts": "counts", "colour": "of 255, in colour"}[report["unit"]]
+    span = report["range_celsius"]
     rows = {
-        "source": facts["source"],
-        "size": f"{facts['width']}x{facts['height']}",
-        "frames": f"{facts['frames']}, and {facts['dropped']} dropped",
-        "rate": facts["fps"] and f"{facts['fps']:g} frames a second",
-        "values": f"{facts['min']:.1f} to {facts['max']:.1f} {unit}",
-        "saturated": f"{facts['saturated_share']:.2%} of the worst frame",
-        "serial": facts["serial"],
+        "source": report["source"],
+        "size": f"{report['width']}x{report['height']}",
+        "frames": f"{report['frames']}, and {report['dropped']} dropped",
+        "rate": report["fps"] and f"{report['fps']:g} frames a second",
+        "values": f"{report['min']:.1f} to {report['max']:.1f} {unit}",
+        "saturated": f"{report['saturated_share']:.2%} of the worst frame",
+        "serial": report["serial"],
         "range": span and f"{span[0]:g} to {span[1]:g} °C",
-        "emissivity": facts["emissivity"],
-        "advice": facts["advice"],
+        "emissivity": report["emissivity"],
+        "advice": report["advice"],
     }
     lines = [f"{name:<12}{text}" for name, text in rows.items() if text]
-    lines += [f"{'unreadable':<12}{path}: {cause}" for path, cause in facts["unreadable"].items()]
-    lines += [f"{'feature':<12}{name} = {value}" for name, value in facts["features"].items()]
+    lines += [f"{'unreadable':<12}{path}: {cause}" for path, cause in report["unreadable"].items()]
+    lines += [f"{'feature':<12}{name} = {value}" for name, value in report["features"].items()]
     return "\n".join(lines)

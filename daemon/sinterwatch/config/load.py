@@ -19,7 +19,7 @@ from sinterwatch.settings import config_folder
 
 PREFIX = "SINTERWATCH_"
 OTHER_VARIABLES = {"weights"}  # read by commands, and no part of the config
-MOST_BYTES = 1_000_000
+MAX_BYTES = 1_000_000
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16"]
 
 
@@ -56,9 +56,9 @@ def load_config(path: Path) -> Config:
 def _read_file(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise InputError(f"{path} is over {MOST_BYTES:,} bytes, so it is no config file")
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is no config file")
         # Notepad's "UTF-8 with BOM" and "Unicode". A guessed code page could alter a password.
         found = chardet.detect(content, include_encodings=ENCODINGS, no_match_encoding="utf-8")
         return tomllib.loads(content.decode(found["encoding"] or "utf-8"))

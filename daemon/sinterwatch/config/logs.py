@@ -12,7 +12,7 @@ from pydantic import Field
 
 from sinterwatch.settings import Settings
 
-LINES_A_MINUTE = 30  # of any one message
+MAX_LINES_PER_MINUTE = 30  # of any one message
 SYSLOG_PRIORITY = {"DEBUG": 7, "INFO": 6, "WARNING": 4, "ERROR": 3, "CRITICAL": 2}
 _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
@@ -26,8 +26,8 @@ class LogSettings(Settings):
 
 def start_logging(settings: LogSettings) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines(as_json=settings.format == "json", journald=_under_journald()))
-    handler.addFilter(_FloodGate())
+    handler.setFormatter(_Formatter(as_json=settings.format == "json", journald=_under_journald()))
+    handler.addFilter(_RateLimit())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("sinterwatch").setLevel(settings.level.upper())
 
@@ -37,7 +37,7 @@ def _under_journald() -> bool:
     return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
 
 
-class _Lines(logging.Formatter):
+class _Formatter(logging.Formatter):
     def __init__(self, *, as_json: bool, journald: bool) -> None:
         super().__init__()
         self._as_json = as_json
@@ -62,7 +62,7 @@ def _quote(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-class _FloodGate(logging.Filter):
+class _RateLimit(logging.Filter):
     """Holds back a warning that keeps coming. The next line that passes says how many were held."""
 
     def __init__(self) -> None:
@@ -75,8 +75,8 @@ class _FloodGate(logging.Filter):
         place, now = (record.pathname, record.lineno), time.monotonic()
         began, count = self._minutes.get(place, (now, 0))
         if now - began >= 60:
-            if count > LINES_A_MINUTE:
-                record.held_back = count - LINES_A_MINUTE
+            if count > MAX_LINES_PER_MINUTE:
+                record.held_back = count - MAX_LINES_PER_MINUTE
             began, count = now, 0
         self._minutes[place] = (began, count + 1)
-        return count < LINES_A_MINUTE
+        return count < MAX_LINES_PER_MINUTE

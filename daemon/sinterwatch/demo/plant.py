@@ -30,7 +30,7 @@ class SimulatedPlant:
         self._connection.subscribe(["status", "sinter/+/state", "bof/results", "events"])
 
     def step(self) -> None:
-        self._connection.turn(0.2)
+        self._connection.poll(0.2)
         if time.monotonic() < self._next_heat:
             return
         self._next_heat = time.monotonic() + SECONDS_A_HEAT

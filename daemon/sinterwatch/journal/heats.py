@@ -24,7 +24,7 @@ class Revision(NamedTuple):
     arrived: float
 
 
-class Heats:
+class HeatStore:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
 
@@ -36,11 +36,11 @@ class Heats:
         A plant may correct a record back to what it was, so only the last revision is compared,
         unless the broker says that this is an old message coming again.
         """
-        ever = [each for each in self._revisions(heat_id) if each.converter == converter]
-        lately = _near(ever, when)
-        if any(each.inputs == inputs for each in (ever if repeated else lately[-1:])):
+        known = [each for each in self._revisions(heat_id) if each.converter == converter]
+        recent = _near(known, when)
+        if any(each.inputs == inputs for each in (known if repeated else recent[-1:])):
             return None
-        return lately[-1].number + 1 if lately else 1
+        return recent[-1].number + 1 if recent else 1
 
     def add(self, result: HeatResult, payload: str, inputs: str, target: float | None) -> None:
         converter, timed = result.converter or "", result.heat_time is not None
@@ -79,16 +79,16 @@ class Heats:
         self, outcome: Outcome, now: datetime
     ) -> Literal["accepted", "duplicate", "ambiguous"]:
         when, converter = outcome.time or now, outcome.converter or ""
-        ever = self._revisions(outcome.heat_id)
-        revisions = _near(ever, when)
+        known = self._revisions(outcome.heat_id)
+        revisions = _near(known, when)
         if not (revisions or outcome.time):
             # Old heats that are played in carry their own dates, and their readings may have none.
-            revisions = [e for e in ever if abs(e.arrived - now.timestamp()) <= SAME_HEAT_SECONDS]
+            revisions = [e for e in known if abs(e.arrived - now.timestamp()) <= SAME_HEAT_SECONDS]
         if converter:
             own = [each for each in revisions if each.converter == converter]
             revisions = own or [each for each in revisions if not each.converter]
-        came_round = not outcome.time and sum(each.number == 1 for each in revisions) > 1
-        if came_round or len({each.converter for each in revisions}) > 1:
+        reused = not outcome.time and sum(each.number == 1 for each in revisions) > 1
+        if reused or len({each.converter for each in revisions}) > 1:
             return "ambiguous"
         if revisions:
             converter = revisions[0].converter

@@ -18,7 +18,7 @@ Row = TypeVar("Row")
 
 # A camera in every-frame mode gives millions of verdicts a day. A slice reads only its first
 # ones, which are all of them for a week of pallets.
-MOST_IN_SLICE = 200
+MAX_IN_SLICE = 200
 
 _TREND = """
 WITH RECURSIVE slices(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM slices WHERE n + 1 < :count)
@@ -28,7 +28,7 @@ SELECT json_group_array(json((
         SELECT time, state, thickness, peak_celsius FROM verdicts
         WHERE camera = :camera
             AND time >= :start + n * :seconds AND time < :start + (n + 1) * :seconds
-        LIMIT :most
+        LIMIT :limit
     )
 ))) FROM slices
 """
@@ -38,20 +38,20 @@ SELECT (SELECT id FROM verdicts WHERE camera = ?1 AND time < ?2 ORDER BY time DE
 """
 
 
-class Place(NamedTuple):
+class Cursor(NamedTuple):
     """Where a page of rows starts: just before this. `seq` orders rows that share a time."""
 
     time: float
     seq: int = 0
 
 
-NEWEST = Place(float("inf"))
+NEWEST = Cursor(float("inf"))
 
 
 @dataclass(frozen=True)
-class Page(Generic[Row]):
+class RowPage(Generic[Row]):
     rows: list[Row]  # newest first
-    older: Place | None
+    older: Cursor | None
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ class History:
         return Verdict.model_validate_json(rows[0][0]) if rows else None
 
     def verdicts(
-        self, camera: str, before: Place, count: int, state: str | None = None
-    ) -> Page[Verdict]:
+        self, camera: str, before: Cursor, count: int, state: str | None = None
+    ) -> RowPage[Verdict]:
         equal = {"camera": camera} | ({"state": state} if state else {})
         return self._page("message", "verdicts", equal, before, count, Verdict.model_validate_json)
 
@@ -104,17 +104,17 @@ class History:
         [ids] = self._select(_NEIGHBOURS, [verdict.camera, verdict.time.timestamp()])
         return ids
 
-    def events(self, before: Place, count: int) -> Page[Event]:
+    def events(self, before: Cursor, count: int) -> RowPage[Event]:
         return self._page("message", "events", {}, before, count, Event.model_validate_json)
 
-    def heats(self, before: Place, count: int) -> Page[Heat]:
+    def heats(self, before: Cursor, count: int) -> RowPage[Heat]:
         def read(message: str, time: float, target: float | None, end_temp: float | None) -> Heat:
             return Heat(HeatResult.model_validate_json(message), _utc(time), target, end_temp)
 
         reading = "(SELECT end_temp FROM outcomes WHERE prediction = heats.seq)"
         return self._page(f"message, time, target, {reading}", "heats", {}, before, count, read)
 
-    def actions(self, before: Place, count: int) -> Page[Action]:
+    def actions(self, before: Cursor, count: int) -> RowPage[Action]:
         def read(time: float, *texts: str) -> Action:
             return Action(_utc(time), *texts)
 
@@ -127,7 +127,7 @@ class History:
         """Those of `count` slices, each `seconds` long, that hold a verdict."""
         # One row comes back, since each would cost a wait for the pipeline to yield the GIL.
         values = {"camera": camera, "start": start, "seconds": seconds, "count": count}
-        [(slices,)] = self._select(_TREND, values | {"most": MOST_IN_SLICE})
+        [(slices,)] = self._select(_TREND, values | {"limit": MAX_IN_SLICE})
         return [
             Slice(index, Counter(states), *figures)
             for index, states, *figures in json.loads(slices)
@@ -139,10 +139,10 @@ class History:
         columns: str,
         table: str,
         equal: dict[str, str],
-        before: Place,
+        before: Cursor,
         count: int,
         read: Callable[..., Row],
-    ) -> Page[Row]:
+    ) -> RowPage[Row]:
         tests = "".join(f"{column} = ? AND " for column in equal)
         rows = self._select(
             f"SELECT time, seq, {columns} FROM {table} "
@@ -150,8 +150,8 @@ class History:
             "ORDER BY time DESC, seq DESC LIMIT ?",
             [*equal.values(), before.time, before.time, before.seq, count + 1],
         )
-        older = Place(*rows[count - 1][:2]) if len(rows) > count else None
-        return Page([read(*row[2:]) for row in rows[:count]], older)
+        older = Cursor(*rows[count - 1][:2]) if len(rows) > count else None
+        return RowPage([read(*row[2:]) for row in rows[:count]], older)
 
     def _select(self, query: str, values: Sequence[object] | dict[str, object]) -> list[Any]:
         # A connection that lasts one query holds back no checkpoint, and follows a replaced file.

@@ -15,7 +15,7 @@ from sinterwatch.messages.sinter import Verdict
 
 log = logging.getLogger(__name__)
 
-MOST_WAITING_VERDICTS = 10_000
+MAX_WAITING_VERDICTS = 10_000
 RESUME_AT_FREE_BYTES = 1_000_000  # or a small write would succeed, and the next fail again
 
 Statement = tuple[str, tuple[object, ...]]
@@ -27,17 +27,17 @@ class Journal:
     def __init__(self, state_dir: Path, settings: JournalSettings) -> None:
         self.reserve = Reserve(state_dir, int(settings.reserve_megabytes * 1e6))
         self.writable = True
-        self.on_renewal: list[Callable[[], None]] = []  # to save again what a corrupt file held
+        self.on_new_file: list[Callable[[], None]] = []  # to save again what a corrupt file held
         self._path = state_dir / FILE_NAME
         self._waiting: dict[Hashable, Statement] = {}
-        self._verdicts: deque[Statement] = deque(maxlen=MOST_WAITING_VERDICTS)
+        self._verdicts: deque[Statement] = deque(maxlen=MAX_WAITING_VERDICTS)
         try:
             self.database = open_for_writing(self._path)
         except sqlite3.OperationalError:
             if not self.reserve.release():
                 raise
             self.database = open_for_writing(self._path)
-        self._facts: dict[str, str] = dict(self.database.execute("SELECT name, value FROM facts"))
+        self._values: dict[str, str] = dict(self.database.execute("SELECT name, value FROM facts"))
         self.reserve.keep()
 
     def write(self, sql: str, *values: object, key: Hashable = None) -> None:
@@ -67,12 +67,12 @@ class Journal:
         row = (utc_now().timestamp(), user, action, detail)
         self.write("INSERT INTO actions VALUES (NULL, ?, ?, ?, ?)", *row)
 
-    def fact(self, name: str) -> str | None:
-        return self._facts.get(name)
+    def get_value(self, name: str) -> str | None:
+        return self._values.get(name)
 
-    def set_fact(self, name: str, value: str) -> None:
-        if value != self._facts.get(name):
-            self._facts[name] = value
+    def set_value(self, name: str, value: str) -> None:
+        if value != self._values.get(name):
+            self._values[name] = value
             self.write("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value, key=name)
 
     def commit(self, work: Callable[[], None] = lambda: None) -> bool:
@@ -82,7 +82,7 @@ class Journal:
         """
         if not self.writable and self.reserve.free_bytes() < RESUME_AT_FREE_BYTES:
             return False
-        before = dict(self._waiting), dict(self._facts)
+        before = dict(self._waiting), dict(self._values)
         try:
             with self.database:
                 work()
@@ -90,7 +90,7 @@ class Journal:
                     self.database.execute(sql, values)
                 wrote = self.database.in_transaction
         except sqlite3.DatabaseError as error:
-            self._waiting, self._facts = before
+            self._waiting, self._values = before
             self._recover(error)
             return False
         self._verdicts.clear()
@@ -107,10 +107,10 @@ class Journal:
         if is_corruption(error):
             set_aside(self.database, self._path, str(error))
             self.database = open_for_writing(self._path)
-            facts, self._facts = self._facts, {}
-            for name, value in facts.items():
-                self.set_fact(name, value)
-            for save_again in self.on_renewal:
+            key_values, self._values = self._values, {}
+            for name, value in key_values.items():
+                self.set_value(name, value)
+            for save_again in self.on_new_file:
                 save_again()
         elif not isinstance(error, sqlite3.OperationalError):
             raise error

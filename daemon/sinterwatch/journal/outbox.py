@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from sinterwatch.journal.journal import Journal
 
 # In a long outage the oldest superseded states give way. Results and events never do.
-MOST_SUPERSEDED = 10_000
+MAX_SUPERSEDED = 10_000
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class OutboxMessage:
     seq: int
     topic: str
     payload: str  # empty clears a retained topic
@@ -18,24 +18,24 @@ class Letter:
 
 
 class Outbox:
-    """A letter is staged, committed with its cause, and only then released for sending."""
+    """A message is staged, committed with its cause, and only then released for sending."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         rows = journal.database.execute("SELECT * FROM outbox ORDER BY seq")
-        self.letters = {
-            seq: Letter(seq, topic, text, bool(keep)) for seq, topic, text, keep in rows
+        self.pending = {
+            seq: OutboxMessage(seq, topic, text, bool(keep)) for seq, topic, text, keep in rows
         }
         self.retained: dict[str, str] = dict(journal.database.execute("SELECT * FROM retained"))
-        self.last_seq = max(self.letters, default=0)
-        self._staged: list[Letter] = []
+        self.last_seq = max(self.pending, default=0)
+        self._staged: list[OutboxMessage] = []
         self._done: list[int] = []
-        journal.on_renewal.append(self._save_all)
+        journal.on_new_file.append(self._save_all)
 
     def stage(self, topic: str, payload: str, *, retain: bool = False) -> None:
-        letter = Letter(self.last_seq + len(self._staged) + 1, topic, payload, retain)
-        self._staged.append(letter)
-        self._save(letter)
+        message = OutboxMessage(self.last_seq + len(self._staged) + 1, topic, payload, retain)
+        self._staged.append(message)
+        self._save(message)
         if retain:
             self._save_retained(topic, payload)
 
@@ -44,23 +44,23 @@ class Outbox:
         return bool(self._staged)
 
     def release(self) -> None:
-        for letter in self._staged:
-            self.letters[letter.seq] = letter
-            self.last_seq = letter.seq
-            if letter.retain and letter.payload:
-                self.retained[letter.topic] = letter.payload
-            elif letter.retain:
-                self.retained.pop(letter.topic, None)
+        for message in self._staged:
+            self.pending[message.seq] = message
+            self.last_seq = message.seq
+            if message.retain and message.payload:
+                self.retained[message.topic] = message.payload
+            elif message.retain:
+                self.retained.pop(message.topic, None)
         self._staged.clear()
 
     def discard_staged(self) -> None:
         self._staged.clear()
 
-    def is_superseded(self, letter: Letter) -> bool:
-        return letter.retain and letter.payload != self.retained.get(letter.topic, "")
+    def is_superseded(self, message: OutboxMessage) -> bool:
+        return message.retain and message.payload != self.retained.get(message.topic, "")
 
     def delivered(self, seq: int) -> None:
-        if self.letters.pop(seq, None) and not self._journal.cancel(("outbox", seq)):
+        if self.pending.pop(seq, None) and not self._journal.cancel(("outbox", seq)):
             self._done.append(seq)
 
     def forget_delivered(self) -> None:
@@ -70,26 +70,26 @@ class Outbox:
         self._done.clear()
 
     def trim(self) -> None:
-        if len(self.letters) > MOST_SUPERSEDED:
-            superseded = [seq for seq, each in self.letters.items() if self.is_superseded(each)]
-            for seq in superseded[:-MOST_SUPERSEDED]:
+        if len(self.pending) > MAX_SUPERSEDED:
+            superseded = [seq for seq, each in self.pending.items() if self.is_superseded(each)]
+            for seq in superseded[:-MAX_SUPERSEDED]:
                 self.delivered(seq)
 
     def clear_retained(self, unwanted: Callable[[str], bool]) -> None:
         for topic in filter(unwanted, self.retained):
             self.stage(topic, "", retain=True)
 
-    def put_right(self, held: Mapping[str, str]) -> None:
-        """Stage whatever makes the broker, which now holds `held`, retain what it should."""
-        on_the_way = {letter.topic for letter in (*self.letters.values(), *self._staged)}
-        for topic in sorted((held.keys() | self.retained.keys()) - on_the_way):
-            if held.get(topic) != self.retained.get(topic):
+    def reconcile_retained(self, at_broker: Mapping[str, str]) -> None:
+        """Stage whatever makes the broker, which now holds `at_broker`, retain what it should."""
+        queued = {message.topic for message in (*self.pending.values(), *self._staged)}
+        for topic in sorted((at_broker.keys() | self.retained.keys()) - queued):
+            if at_broker.get(topic) != self.retained.get(topic):
                 self.stage(topic, self.retained.get(topic, ""), retain=True)
 
-    def _save(self, letter: Letter) -> None:
-        row = (letter.seq, letter.topic, letter.payload, letter.retain)
+    def _save(self, message: OutboxMessage) -> None:
+        row = (message.seq, message.topic, message.payload, message.retain)
         sql = "INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?)"
-        self._journal.write(sql, *row, key=("outbox", letter.seq))
+        self._journal.write(sql, *row, key=("outbox", message.seq))
 
     def _save_retained(self, topic: str, payload: str) -> None:
         key = ("retained", topic)
@@ -100,7 +100,7 @@ class Outbox:
             self._journal.write("DELETE FROM retained WHERE topic = ?", topic, key=key)
 
     def _save_all(self) -> None:
-        for letter in self.letters.values():
-            self._save(letter)
+        for message in self.pending.values():
+            self._save(message)
         for topic, payload in self.retained.items():
             self._save_retained(topic, payload)

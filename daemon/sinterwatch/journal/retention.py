@@ -6,11 +6,11 @@ from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.settings import JournalSettings
 
 DAY = 86_400
-ROWS_AT_ONCE = 1000  # so that no commit holds up a heat for long
+BATCH_ROWS = 1000  # so that no commit holds up a heat for long
 # In the order in which they give way to the size limit: heats are the hardest to come by again.
 TABLES = ("verdicts", "answered", "actions", "events", "outcomes", "heats")
 # The newest rows of one table outlast the oldest of the next.
-ROWS_SPARED = 1000
+MIN_ROWS = 1000
 ANSWERS_KEPT_DAYS = 7
 
 
@@ -22,7 +22,7 @@ class Retention:
 
     def prune(self, now: float) -> None:
         """Delete a slice of what is past the limits. Call it within a commit."""
-        today = self._believable(now)
+        today = self._trusted_time(now)
         database = self._journal.database
         for table in TABLES:
             days = ANSWERS_KEPT_DAYS if table == "answered" else self._settings.keep_days
@@ -31,7 +31,7 @@ class Retention:
             database.execute(
                 f"DELETE FROM {table} WHERE seq IN (SELECT seq FROM "
                 f"(SELECT seq, {age} FROM {table} ORDER BY seq LIMIT ?) WHERE {age} < ?)",
-                (ROWS_AT_ONCE, today - days * DAY),
+                (BATCH_ROWS, today - days * DAY),
             )
         for table in TABLES:
             if self._used_bytes() <= self._settings.max_megabytes * 1e6:
@@ -39,19 +39,19 @@ class Retention:
             deleted = database.execute(
                 f"DELETE FROM {table} WHERE seq IN (SELECT seq FROM {table} ORDER BY seq LIMIT ?) "
                 f"AND seq <= (SELECT max(seq) FROM {table}) - ?",
-                (ROWS_AT_ONCE, ROWS_SPARED),
+                (BATCH_ROWS, MIN_ROWS),
             )
             if deleted.rowcount:
                 return
 
-    def _believable(self, now: float) -> float:
+    def _trusted_time(self, now: float) -> float:
         """The date, gaining at most a day a day, so that a clock set to 2099 wipes nothing."""
         elapsed, self._last_run = time.monotonic() - self._last_run, time.monotonic()
-        before = float(self._journal.fact("believed_time") or now)
-        believed = min(now, before + 2 * elapsed)
+        before = float(self._journal.get_value("believed_time") or now)
+        trusted = min(now, before + 2 * elapsed)
         # Never back: after one start in 1970 it would take decades to catch up.
-        self._journal.set_fact("believed_time", str(max(before, believed)))
-        return believed
+        self._journal.set_value("believed_time", str(max(before, trusted)))
+        return trusted
 
     def _used_bytes(self) -> int:
         (used,) = self._journal.database.execute(

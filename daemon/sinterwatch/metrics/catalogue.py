@@ -50,5 +50,5 @@ SCRAPED: dict[str, tuple[tuple[str, ...], str]] = {
     "outbox_messages": ((), "Messages that wait for the broker."),
     "journal_writable": ((), "Whether the journal can be written."),
     "disk_free_bytes": ((), "Free space in the state folder."),
-    "worker_up": (("worker",), "Whether a worker is turning."),
+    "worker_up": (("worker",), "Whether a worker is alive."),
 }

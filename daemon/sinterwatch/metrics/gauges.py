@@ -18,8 +18,8 @@ from sinterwatch.metrics.catalogue import SCRAPED
 from sinterwatch.overview import BofOverview, CameraOverview, ModelInfo, Overview
 
 PREFIX = "sinterwatch"
-OVERVIEW_LASTS = timedelta(seconds=30)
-HEAT_LASTS = timedelta(hours=2)
+MAX_OVERVIEW_AGE = timedelta(seconds=30)
+MAX_HEAT_AGE = timedelta(hours=2)
 MAX_CONVERTERS = 16
 
 Sample = tuple[str, tuple[str, ...], float | None]  # name, label values, value
@@ -44,11 +44,11 @@ def states_of(camera: CameraOverview) -> list[str]:
 
 def _samples(overview: Overview, now: datetime) -> Iterator[Sample]:
     # A daemon that is stuck still answers scrapes, from an overview that it no longer renews.
-    fresh = abs(now - overview.time) < OVERVIEW_LASTS
+    fresh = abs(now - overview.time) < MAX_OVERVIEW_AGE
     yield "build_info", (__version__, overview.instance), 1
     yield "last_update_timestamp_seconds", (), overview.time.timestamp()
-    for worker, turning in overview.workers.items():
-        yield "worker_up", (worker,), turning and fresh
+    for worker, alive in overview.workers.items():
+        yield "worker_up", (worker,), alive and fresh
     for name, camera in overview.cameras.items():
         yield from _camera(name, camera)
         verdict = camera.verdict
@@ -142,7 +142,7 @@ def _bof(bof: BofOverview, now: datetime) -> Iterator[Sample]:
     for converter in heapq.nlargest(MAX_CONVERTERS, bof.latest, lambda name: bof.latest[name].time):
         result = bof.latest[converter]
         yield "bof_last_heat_timestamp_seconds", (converter,), result.time.timestamp()
-        if now - (result.heat_time or result.time) < HEAT_LASTS:
+        if now - (result.heat_time or result.time) < MAX_HEAT_AGE:
             yield "bof_expected_error_celsius", (converter,), result.expected_error_celsius
             for label, probability in result.probabilities.items():
                 yield "bof_probability_ratio", (converter, label), probability

@@ -6,7 +6,7 @@ from wsgiref.simple_server import WSGIServer
 from prometheus_client import start_http_server
 
 from sinterwatch.errors import InputError
-from sinterwatch.metrics.meters import Meters
+from sinterwatch.metrics.counters import Metrics
 from sinterwatch.settings import Address
 
 
@@ -23,9 +23,9 @@ class MetricsServer:
         self._server.server_close()
 
 
-def serve(meters: Meters, listen: Address) -> MetricsServer:
+def serve(metrics: Metrics, listen: Address) -> MetricsServer:
     try:
-        server, _ = start_http_server(listen.port, listen.host, meters.registry)
+        server, _ = start_http_server(listen.port, listen.host, metrics.registry)
     except OSError as error:
         raise InputError(
             f"cannot serve metrics on {listen} ({error.strerror}): change [metrics] listen"

@@ -52,7 +52,7 @@ class Link:
         connection, fields = self.connection, {"link": self.name}
         try:
             if connection:
-                connection.turn(0.5)
+                connection.poll(0.5)
                 return
             connection = self._new_connection()
             connection.open()
@@ -122,7 +122,7 @@ class MainLink(Link):
 
     def _receive(self, delivery: Delivery) -> None:
         if delivery.topic == presence.TOPIC:
-            self._presence.give_way(delivery)
+            self._presence.check_conflict(delivery)
         elif delivery.topic == COMMANDS or _is_strand_signal(delivery.topic):
             self._post(delivery)
         elif delivery.retained:

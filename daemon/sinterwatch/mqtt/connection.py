@@ -42,7 +42,7 @@ class Delivery:
 
 
 class Connection:
-    """One thread calls `turn`. Any may publish or acknowledge."""
+    """One thread calls `poll`. Any may publish or acknowledge."""
 
     def __init__(
         self,
@@ -66,12 +66,12 @@ class Connection:
             manual_ack=keep_session,
             reconnect_on_failure=False,
         )
-        self.client.max_inflight_messages_set(0)  # the courier keeps its own window
+        self.client.max_inflight_messages_set(0)  # the transport keeps its own window
         self.client.on_message = self._on_message
         self.client.on_connect = lambda _c, _u, _flags, code, _p: self._answers.append([code])
         self.client.on_subscribe = lambda _c, _u, _mid, codes, _p: self._answers.append(codes)
         self.client.on_unsubscribe = lambda *_: self._answers.append([])
-        # With this set, paho leaves all writing to the thread that turns it.
+        # With this set, paho leaves all writing to the thread that polls it.
         self.client.on_socket_register_write = lambda *_: None
 
     def set_will(self, topic: str, payload: str) -> None:
@@ -108,12 +108,12 @@ class Connection:
     def publish(self, topic: str, payload: str | bytes, *, retain: bool) -> int:
         return self.client.publish(self._prefix + topic, payload, qos=1, retain=retain).mid
 
-    def turn(self, timeout: float) -> None:
+    def poll(self, timeout: float) -> None:
         if code := self.client.loop(timeout):
             raise BrokerError(error_string(code).rstrip("."))
 
     def close(self) -> None:
-        """Part on good terms, so that the broker drops the will."""
+        """Disconnect cleanly, so that the broker drops the will."""
         self.client.disconnect()
         self.client.loop_write()
         self.drop()
@@ -132,7 +132,7 @@ class Connection:
             if time.monotonic() > deadline:
                 raise BrokerError(f"no answer to {request}")
             try:
-                self.turn(0.2)
+                self.poll(0.2)
             except BrokerError:
                 if not self._answers:  # a refusal also ends the connection, and says more
                     raise

@@ -60,11 +60,11 @@ class Presence:
             while heard and (other := self._other(heard[-1])) and time.monotonic() < deadline:
                 if not heard[-1].retained:
                     raise PrefixHeldError(self._settings.prefix, other)
-                connection.turn(0.2)
+                connection.poll(0.2)
         finally:
             connection.close()
 
-    def give_way(self, delivery: Delivery) -> None:
+    def check_conflict(self, delivery: Delivery) -> None:
         """Two can claim one prefix while a broker restarts. The one that started later leaves."""
         other = None if delivery.retained else self._other(delivery)
         if other and (other.started, other.instance) < (self._started, self.instance):

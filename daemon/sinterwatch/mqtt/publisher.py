@@ -16,7 +16,7 @@ class Courier:
         self._outbox = outbox
         self._presence = us
         self._connection: Connection | None = None
-        self._unconfirmed: dict[int, int | None] = {}  # paho's message id -> the letter, if any
+        self._unconfirmed: dict[int, int | None] = {}  # paho's message id -> the message, if any
         self._next_seq = 0
         self._next_heartbeat = 0.0
 
@@ -31,14 +31,14 @@ class Courier:
 
     @property
     def idle(self) -> bool:
-        return not self._outbox.letters and not self._unconfirmed
+        return not self._outbox.pending and not self._unconfirmed
 
     def on_connected(self, event: Connected) -> None:
         self._connection = event.connection
         self._unconfirmed.clear()
-        self._next_seq = min(self._outbox.letters, default=self._outbox.last_seq + 1)
+        self._next_seq = min(self._outbox.pending, default=self._outbox.last_seq + 1)
         self._next_heartbeat = 0.0
-        self._outbox.put_right(event.held)
+        self._outbox.reconcile_retained(event.held)
 
     def on_confirmed(self, event: Confirmed) -> None:
         if event.connection is self._connection and (seq := self._unconfirmed.pop(event.mid)):
@@ -46,10 +46,10 @@ class Courier:
 
     def send(self) -> None:
         while self._has_room() and self._next_seq <= self._outbox.last_seq:
-            if letter := self._outbox.letters.get(self._next_seq):
+            if message := self._outbox.pending.get(self._next_seq):
                 # A superseded state is still told, but never becomes the retained one.
-                retain = letter.retain and not self._outbox.is_superseded(letter)
-                self._publish(letter.topic, letter.payload, retain, letter.seq)
+                retain = message.retain and not self._outbox.is_superseded(message)
+                self._publish(message.topic, message.payload, retain, message.seq)
             self._next_seq += 1
 
     def send_if_room(self, topic: str, payload: bytes) -> None:

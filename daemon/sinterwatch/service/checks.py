@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from sinterwatch.capture.capture import Capture, Ended
+from sinterwatch.capture.capture import Capture, ReplayEnded
 from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
 from sinterwatch.frames.sources.base import Unreadable
@@ -103,6 +103,6 @@ def _first_frame(setup: Setup, name: str) -> str:
                     raise InputError(health.reason)
                 case Unreadable(path=path, cause=cause):
                     trouble = f"{path}: {cause}"
-                case Ended():
+                case ReplayEnded():
                     break
     raise InputError(f"{camera.shown}: {trouble}")

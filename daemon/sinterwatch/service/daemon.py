@@ -19,7 +19,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.journal.database import lock_folder
 from sinterwatch.journal.journal import Journal
 from sinterwatch.messages.alarms import Command, CommandReply
-from sinterwatch.metrics.meters import Meters
+from sinterwatch.metrics.counters import Metrics
 from sinterwatch.metrics.server import serve
 from sinterwatch.mqtt.clients import HeatLink, Link, MainLink
 from sinterwatch.mqtt.presence import Presence
@@ -46,8 +46,8 @@ class Daemon:
         self._config_path = config_path
         self._config = config
         self._inbox = Inbox()
-        self._meters = Meters(self.overview)
-        self._supervisor = Supervisor(self._meters.worker_failed)
+        self._metrics = Metrics(self.overview)
+        self._supervisor = Supervisor(self._metrics.worker_failed)
         self._archivist = ArchiveWriter(FrameArchive(config.state_dir), config.archive)
         self._workers: dict[str, CameraWorker] = {}
         self._systemd = Systemd()
@@ -66,7 +66,7 @@ class Daemon:
         log.info("daemon stopped")
 
     def overview(self) -> Overview:
-        return self._hub.overview(self._supervisor.turning())
+        return self._hub.overview(self._supervisor.alive())
 
     def command(self, command: Command) -> CommandReply:
         return self._inbox.call(partial(self._hub.alarms.obey, command))
@@ -89,13 +89,13 @@ class Daemon:
         config.mqtt.verify_files()
         self._journal = Journal(config.state_dir, config.journal)
         for name in config.cameras:
-            self._workers[name] = CameraWorker(name, setup, inbox, self._archivist, self._meters)
+            self._workers[name] = CameraWorker(name, setup, inbox, self._archivist, self._metrics)
             undo.callback(self._workers[name].close)
         us = Presence(config.mqtt, setup.instance, config.origin)
         main_link = MainLink(config.mqtt, inbox.post, us)
         heat_link = HeatLink(config.mqtt, inbox.post, main_link.claimed) if config.bof else None
         self._links = [main_link, *filter(None, [heat_link])]
-        parts = (self._journal, inbox, self._workers, heat_link, us, self._meters)
+        parts = (self._journal, inbox, self._workers, heat_link, us, self._metrics)
         self._hub = Hub(setup, *parts, self._archivist.pin)
 
         undo.push(self._inputs)
@@ -111,11 +111,11 @@ class Daemon:
         self._inputs.callback(self._stop_cameras)
 
     def _serve_metrics(self, undo: ExitStack) -> None:
-        undo.enter_context(closing(serve(self._meters, self._config.metrics.listen)))
+        undo.enter_context(closing(serve(self._metrics, self._config.metrics.listen)))
 
     def _serve_page(self, undo: ExitStack) -> None:
         page = WebServer(self._config.web, self, self._config.state_dir)
-        self._supervisor.start("page", page.run, restart=False, pulse=lambda: page.last_turn)
+        self._supervisor.start("page", page.run, restart=False, progress=lambda: page.last_turn)
         self._inputs.callback(self._supervisor.stop, "page", wake=page.stop)
         log.info("page served", extra={"url": page.url})
 
@@ -151,7 +151,7 @@ class Daemon:
             refusal = str(error)
             log.error("reload refused: the old setup goes on", extra={"cause": refusal})
         self._systemd.reload_refusal = refusal
-        self._meters.reload(refusal is None)
+        self._metrics.reload(refusal is None)
         self._inbox.call(partial(self._hub.alarms.on_reload, refusal))
 
     def _apply(self, setup: Setup) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.retention import Retention
-from sinterwatch.metrics.meters import Meters
+from sinterwatch.metrics.counters import Metrics
 from sinterwatch.mqtt.clients import COMMANDS, HEATS, OUTCOMES, Confirmed, Connected, HeatLink
 from sinterwatch.mqtt.connection import Delivery
 from sinterwatch.mqtt.presence import Presence
@@ -36,7 +36,7 @@ class Hub:
         workers: Mapping[str, CameraWorker],
         heat_link: HeatLink | None,
         us: Presence,
-        meters: Meters,
+        metrics: Metrics,
         pin: Callable[[str], None],
     ) -> None:
         self._instance = setup.instance
@@ -46,9 +46,9 @@ class Hub:
         self._ledger = ledger = Ledger(journal)
         self._retention = Retention(journal, setup.config.journal)
         self.courier = Courier(ledger.outbox, us)
-        self.alarms = alarms = AlarmDesk(setup, ledger, meters, pin)
-        self._cameras = {n: CameraDesk(n, w, ledger, alarms, meters) for n, w in workers.items()}
-        self._heats = HeatDesk(setup, ledger, alarms, meters) if heat_link else None
+        self.alarms = alarms = AlarmDesk(setup, ledger, metrics, pin)
+        self._cameras = {n: CameraDesk(n, w, ledger, alarms, metrics) for n, w in workers.items()}
+        self._heats = HeatDesk(setup, ledger, alarms, metrics) if heat_link else None
         self._stopping = self._more_to_do = False
         self._next_tick = self._next_prune = 0.0
         self._turned_at = self.alarms.now()
@@ -106,7 +106,7 @@ class Hub:
             bof=self._heats.overview() if self._heats else None,
             alarms=self.alarms.alarms,
             broker_connected=self.courier.connected and self._hears_heats(),
-            outbox_depth=len(self._ledger.outbox.letters),
+            outbox_depth=len(self._ledger.outbox.pending),
             journal_writable=self._journal.writable,
             disk_free_bytes=self._free_bytes,
             workers=workers,

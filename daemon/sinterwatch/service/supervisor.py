@@ -11,21 +11,21 @@ log = logging.getLogger(__name__)
 
 # Counted in checks, half a second apart, so that a suspended machine does not look stuck.
 CHECKS_UNTIL_SUSPECT, CHECKS_UNTIL_STUCK = 30, 60
-MOST_FAILURES_IN_A_ROW = 5
+MAX_FAILURES_IN_A_ROW = 5
 
 
 class WorkerError(Exception):
-    """A worker is past saving, so the process must end and be restarted."""
+    """A worker cannot recover, so the process must end and be restarted."""
 
 
 @dataclass
 class _Worker:
-    pulse: Callable[[], object] | None
+    progress: Callable[[], object] | None
     stopping: threading.Event = field(default_factory=threading.Event)
     thread: threading.Thread | None = None
-    turns: int = 0
-    last_pulse: object = None
-    still_checks: int = 0
+    steps: int = 0
+    last_progress: object = None
+    idle_checks: int = 0
 
 
 class Supervisor:
@@ -40,10 +40,10 @@ class Supervisor:
         step: Callable[[], object],
         *,
         restart: bool = True,
-        pulse: Callable[[], object] | None = None,
+        progress: Callable[[], object] | None = None,
     ) -> None:
-        """Call `step` again and again. One that blocks for long gives a `pulse` that changes."""
-        worker = _Worker(pulse)
+        """Call `step` again and again. One that blocks for long gives a `progress` that changes."""
+        worker = _Worker(progress)
         worker.thread = threading.Thread(
             target=self._run, args=(name, worker, step, restart), name=name, daemon=True
         )
@@ -55,14 +55,14 @@ class Supervisor:
         if self._fatal:
             raise self._fatal
         for name, worker in self._workers.items():
-            pulse = worker.pulse() if worker.pulse else worker.turns
-            worker.still_checks = worker.still_checks + 1 if pulse == worker.last_pulse else 0
-            worker.last_pulse = pulse
-            if worker.still_checks >= CHECKS_UNTIL_STUCK:
+            progress = worker.progress() if worker.progress else worker.steps
+            worker.idle_checks = worker.idle_checks + 1 if progress == worker.last_progress else 0
+            worker.last_progress = progress
+            if worker.idle_checks >= CHECKS_UNTIL_STUCK:
                 raise WorkerError(f"the worker {name} is stuck")
 
-    def turning(self) -> dict[str, bool]:
-        return {name: w.still_checks < CHECKS_UNTIL_SUSPECT for name, w in self._workers.items()}
+    def alive(self) -> dict[str, bool]:
+        return {name: w.idle_checks < CHECKS_UNTIL_SUSPECT for name, w in self._workers.items()}
 
     def stop(self, *names: str, wake: Callable[[], object] = lambda: None) -> None:
         workers = [self._workers[name] for name in names if name in self._workers]
@@ -85,10 +85,10 @@ class Supervisor:
                 log.exception("worker failed", extra={"worker": name})
                 self._on_failure(name)
                 failures += 1
-                if not restart or failures >= MOST_FAILURES_IN_A_ROW:
+                if not restart or failures >= MAX_FAILURES_IN_A_ROW:
                     self._fatal = WorkerError(f"the worker {name} has failed")
                     return
                 worker.stopping.wait(1)
             else:
                 failures = 0
-                worker.turns += 1
+                worker.steps += 1

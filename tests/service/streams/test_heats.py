@@ -9,7 +9,7 @@ import pytest
 from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.config.load import load_config
 from sinterwatch.journal.journal import Journal
-from sinterwatch.metrics.meters import Meters
+from sinterwatch.metrics.counters import Metrics
 from sinterwatch.mqtt.clients import HEATS
 from sinterwatch.mqtt.connection import Delivery
 from sinterwatch.service.setup import load_setup
@@ -26,9 +26,9 @@ def desks(tmp_path, sim_bof_bundle):
         f"journal.reserve_megabytes = 0\n{camera_section()}{bof_section(sim_bof_bundle)}"
     )
     setup = load_setup(load_config(config))
-    ledger, meters = Ledger(Journal(tmp_path, setup.config.journal)), Meters(lambda: None)
-    alarms = AlarmDesk(setup, ledger, meters, pin=lambda verdict: None)
-    return HeatDesk(setup, ledger, alarms, meters), alarms, ledger
+    ledger, metrics = Ledger(Journal(tmp_path, setup.config.journal)), Metrics(lambda: None)
+    alarms = AlarmDesk(setup, ledger, metrics, pin=lambda verdict: None)
+    return HeatDesk(setup, ledger, alarms, metrics), alarms, ledger
 
 
 def deliver(heats, records):
@@ -37,7 +37,7 @@ def deliver(heats, records):
 
 
 def results(ledger):
-    return sum(letter.topic == "bof/results" for letter in ledger.outbox.letters.values())
+    return sum(message.topic == "bof/results" for message in ledger.outbox.pending.values())
 
 
 def active(alarms):

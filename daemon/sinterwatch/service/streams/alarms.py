@@ -13,7 +13,7 @@ from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
 from sinterwatch.journal.answers import earlier_answer, remember_answer
 from sinterwatch.messages.alarms import AlarmMessage, Command, CommandReply, Event, Transition
 from sinterwatch.messages.envelope import Origin, explain
-from sinterwatch.metrics.meters import Meters
+from sinterwatch.metrics.counters import Metrics
 from sinterwatch.mqtt.connection import Delivery
 from sinterwatch.service.setup import Setup
 from sinterwatch.service.unit_of_work import Ledger
@@ -33,11 +33,11 @@ class _Identified(BaseModel):
 
 class AlarmDesk:
     def __init__(
-        self, setup: Setup, ledger: Ledger, meters: Meters, pin: Callable[[str], None]
+        self, setup: Setup, ledger: Ledger, metrics: Metrics, pin: Callable[[str], None]
     ) -> None:
         self._setup = setup
         self._ledger = ledger
-        self._meters = meters
+        self._metrics = metrics
         self._pin = pin
         self._clock_offset = time.time() - time.monotonic()
         self.restore()
@@ -56,14 +56,14 @@ class AlarmDesk:
 
     def restore(self) -> None:
         """Go back to the state that was last saved."""
-        config, saved = self._setup.config, self._ledger.journal.fact("alarms")
+        config, saved = self._setup.config, self._ledger.journal.get_value("alarms")
         self.system = AlarmSystem(
             config.alarms, self._cameras(), config.bof is not None, saved, self.now()
         )
         self.alarms = self.system.alarms()  # for other threads to read
 
     def save(self) -> None:
-        self._ledger.journal.set_fact("alarms", self.system.snapshot())
+        self._ledger.journal.set_value("alarms", self.system.snapshot())
         self.alarms = self.system.alarms()
 
     def apply(self, setup: Setup) -> None:
@@ -135,7 +135,7 @@ class AlarmDesk:
 
     def _report(self, event: Event) -> None:
         log.info("alarm", extra={"alarm": event.alarm, "event": event.event, "text": event.message})
-        self._meters.transition(event)
+        self._metrics.transition(event)
         if isinstance(verdict := event.evidence.get("verdict"), str):
             self._pin(verdict)
 

@@ -10,7 +10,7 @@ from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.frames.frame import CameraInfo, Frame
 from sinterwatch.messages.envelope import explain
 from sinterwatch.messages.sinter import NE107, Health, Quality, StrandSignal, Verdict
-from sinterwatch.metrics.meters import Meters
+from sinterwatch.metrics.counters import Metrics
 from sinterwatch.overview import CameraOverview, ModelInfo
 from sinterwatch.service.streams.alarms import AlarmDesk
 from sinterwatch.service.streams.camera_worker import CameraWorker
@@ -26,14 +26,14 @@ DISBELIEVE_STOP_AFTER_SECONDS, DISBELIEVE_STOP_AFTER_PALLETS = 300, 5
 
 class CameraDesk:
     def __init__(
-        self, name: str, worker: CameraWorker, ledger: Ledger, alarms: AlarmDesk, meters: Meters
+        self, name: str, worker: CameraWorker, ledger: Ledger, alarms: AlarmDesk, metrics: Metrics
     ) -> None:
         self.topic = f"sinter/{name}/state"
         self._name = name
         self._worker = worker
         self._ledger = ledger
         self._alarms = alarms
-        self._meters = meters
+        self._metrics = metrics
         self._health = Health(status=NE107.FUNCTION_CHECK, condition="starting")
         self._strand: StrandSignal | None = None
         worker.strand_stopped = not alarms.system.strand_running(name)
@@ -109,8 +109,8 @@ class CameraDesk:
             self._expires = time.monotonic() + (verdict.valid_until - verdict.time).total_seconds()
 
     def _count(self, verdict: Verdict, received: float) -> None:
-        self._meters.verdict(verdict)
-        self._meters.latency("commit", time.monotonic() - received, self._name)
+        self._metrics.verdict(verdict)
+        self._metrics.latency("commit", time.monotonic() - received, self._name)
 
     def _say_unknown(self, quality: Quality, reason: str) -> None:
         judge = self._worker.setup.judges[self._name]
@@ -145,10 +145,10 @@ class CameraDesk:
     def _watch_camera(self, seen: CameraInfo) -> None:
         journal, fact = self._ledger.journal, f"camera/{self._name}"
         now = known(seen)
-        before = json.loads(journal.fact(fact) or "{}")
+        before = json.loads(journal.get_value(fact) or "{}")
         if change := differences(before, now):
             journal.add_action("daemon", "camera changed", f"{self._name}: {change}")
-        journal.set_fact(fact, json.dumps(before | now))
+        journal.set_value(fact, json.dumps(before | now))
         model = self._worker.setup.judges[self._name].recogniser
         change = differences(known(model.camera), now) if model else None
         self._alarms.tell(AlarmSystem.on_camera_change, self._name, change)

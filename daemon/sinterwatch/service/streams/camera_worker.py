@@ -5,14 +5,14 @@ import time
 from dataclasses import dataclass
 
 from sinterwatch.archive.writer import ArchiveWriter
-from sinterwatch.capture.capture import Capture, Ended, Preview
+from sinterwatch.capture.capture import Capture, Preview, ReplayEnded
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.config.sections import CameraSettings
 from sinterwatch.drawing.pictures import annotated_jpeg
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.sinter import Health, Verdict
-from sinterwatch.metrics.meters import Meters
+from sinterwatch.metrics.counters import Metrics
 from sinterwatch.service.inbox import Inbox
 from sinterwatch.service.setup import Setup
 from sinterwatch.sinter.selector import SelectedFrame
@@ -43,7 +43,7 @@ class Picture:
 
 class CameraWorker:
     def __init__(
-        self, name: str, setup: Setup, inbox: Inbox, archivist: ArchiveWriter, meters: Meters
+        self, name: str, setup: Setup, inbox: Inbox, archivist: ArchiveWriter, metrics: Metrics
     ) -> None:
         # Other threads replace these two, and each step reads them afresh.
         self.setup = setup
@@ -53,7 +53,7 @@ class CameraWorker:
         self._name = name
         self._inbox = inbox
         self.archivist = archivist
-        self._meters = meters
+        self._metrics = metrics
         self._captured_with = setup.cameras[name]
         self._next_picture = 0.0
         self.capture = Capture(name, self._captured_with)
@@ -74,7 +74,7 @@ class CameraWorker:
                 log.warning("frame unreadable", extra=fields)
                 verdict = self.setup.judges[self._name].unreadable(file)
                 self._inbox.post(Judged(self._name, verdict, None))
-            case Ended():
+            case ReplayEnded():
                 log.info("replay ended", extra={"camera": self._name})
                 self.ended = True
 
@@ -86,7 +86,7 @@ class CameraWorker:
         verdict = setup.judges[self._name].verdict(
             frame, sighting.health, sighting.period_seconds, strand_stopped=self.strand_stopped
         )
-        self._meters.latency("judge", time.monotonic() - began, self._name)
+        self._metrics.latency("judge", time.monotonic() - began, self._name)
         self.archivist.offer(frame, verdict, every_frame=camera.every_frame, face=camera.face)
         self._inbox.post(Judged(self._name, verdict, frame))
         if setup.config.mqtt.pictures and began >= self._next_picture:

@@ -13,10 +13,10 @@ from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.bof.records import BadRecord, HeatRecord, Outcome, parse_heats, parse_outcomes
 from sinterwatch.bof.settings import RecordSettings
 from sinterwatch.journal.answers import earlier_answer, remember_answer
-from sinterwatch.journal.heats import Heats
+from sinterwatch.journal.heats import HeatStore
 from sinterwatch.messages.bof import HeatResult, Rejection
 from sinterwatch.messages.envelope import utc_now
-from sinterwatch.metrics.meters import Meters
+from sinterwatch.metrics.counters import Metrics
 from sinterwatch.mqtt.clients import HEATS
 from sinterwatch.mqtt.connection import Delivery
 from sinterwatch.overview import Accuracy, BofOverview, ModelInfo
@@ -35,12 +35,12 @@ HELD_SECONDS = 60  # a record that waited this long for disk space or a model co
 
 
 class HeatDesk:
-    def __init__(self, setup: Setup, ledger: Ledger, alarms: AlarmDesk, meters: Meters) -> None:
+    def __init__(self, setup: Setup, ledger: Ledger, alarms: AlarmDesk, metrics: Metrics) -> None:
         self.setup = setup
         self._ledger = ledger
         self._alarms = alarms
-        self._meters = meters
-        self._heats = Heats(ledger.journal)
+        self._metrics = metrics
+        self._heats = HeatStore(ledger.journal)
         self._latest = LatestHeats(ledger)
         self._waiting: deque[tuple[Delivery, float]] = deque(maxlen=MOST_WAITING)
         self._busy = False  # whether a record has come since the last tick
@@ -85,7 +85,7 @@ class HeatDesk:
         busy, self._busy = self._busy or bool(self._waiting), False
         if listening and not busy:
             # To the minute, so that an idle daemon seldom writes.
-            journal.set_fact("heats_heard_until", str(time.time() // 60 * 60))
+            journal.set_value("heats_heard_until", str(time.time() // 60 * 60))
         if self._accuracy_is_old and classifier:
             journal.commit(lambda: self._renew_accuracy(classifier))
             if accuracy := self._accuracy:
@@ -119,7 +119,7 @@ class HeatDesk:
                 fate = record
             if isinstance(fate, BadRecord):
                 fate = self._reject(fate, f"{digest}/{place}", delivery, is_heat)
-            self._ledger.afterwards(self._meters.heat if is_heat else self._meters.outcome, fate)
+            self._ledger.afterwards(self._metrics.heat if is_heat else self._metrics.outcome, fate)
 
     def _score(
         self, record: HeatRecord, classifier: HeatClassifier, delivery: Delivery
@@ -147,7 +147,7 @@ class HeatDesk:
 
     def _dated(self, result: HeatResult) -> HeatResult:
         """A record that waited at the broker, with no time of its own, may be as old as the gap."""
-        heard_until = self._ledger.journal.fact("heats_heard_until")
+        heard_until = self._ledger.journal.get_value("heats_heard_until")
         if result.heat_time or heard_until is None:
             return result
         earliest = datetime.fromtimestamp(float(heard_until), UTC)
@@ -178,7 +178,7 @@ class HeatDesk:
 
     def _finish(self, delivery: Delivery, received: float) -> None:
         delivery.acknowledge()
-        self._meters.latency("heat", time.monotonic() - received)
+        self._metrics.latency("heat", time.monotonic() - received)
 
     def _renew_accuracy(self, classifier: HeatClassifier) -> None:
         self._accuracy = live_accuracy(self._heats.joined(HEATS_COUNTED), classifier)

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic_core import to_json
 from starlette.responses import Response
 
-from sinterwatch.journal.history import Page
+from sinterwatch.journal.history import RowPage
 from sinterwatch.web import status
 from sinterwatch.web.site import Visit
 from sinterwatch.web.views.history import older_address, paging
@@ -59,7 +59,7 @@ def heats(visit: Visit) -> Response:
     return _rows(visit, visit.site.history.heats(*paging(visit)))
 
 
-def _rows(visit: Visit, page: Page[Any]) -> Response:
+def _rows(visit: Visit, page: RowPage[Any]) -> Response:
     return _json({"rows": page.rows, "older": older_address(visit, page)})
 
 

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from sinterwatch.drawing.thermal import scale_for
 from sinterwatch.errors import InputError
-from sinterwatch.journal.history import NEWEST, Page, Place
+from sinterwatch.journal.history import NEWEST, Cursor, RowPage
 from sinterwatch.labels.store import usual_classes
 from sinterwatch.messages.sinter import UNKNOWN
 from sinterwatch.tables.times import parse_bound
@@ -25,14 +25,14 @@ class Paging(BaseModel):
     seq: int = Field(default=0, ge=0, lt=2**63)
 
 
-def paging(visit: Visit) -> tuple[Place, int]:
+def paging(visit: Visit) -> tuple[Cursor, int]:
     asked = visit.read(Paging)
     if asked.until is None:
-        return Place(asked.before, asked.seq), asked.limit
-    return Place(parse_bound(asked.until, visit.site.zone).timestamp()), asked.limit
+        return Cursor(asked.before, asked.seq), asked.limit
+    return Cursor(parse_bound(asked.until, visit.site.zone).timestamp()), asked.limit
 
 
-def older_address(visit: Visit, page: Page[Any]) -> str | None:
+def older_address(visit: Visit, page: RowPage[Any]) -> str | None:
     if page.older is None:
         return None
     query = URL(visit.address).remove_query_params("until")
@@ -84,7 +84,7 @@ def verdict(visit: Visit) -> Response:
     )
 
 
-def _list(visit: Visit, name: str, page: Page[Any], **values: object) -> Response:
+def _list(visit: Visit, name: str, page: RowPage[Any], **values: object) -> Response:
     return visit.page(
         f"history/{name}.html",
         rows=page.rows,

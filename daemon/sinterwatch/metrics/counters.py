@@ -21,7 +21,7 @@ from sinterwatch.overview import Overview
 LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
 
-class Meters:
+class Metrics:
     """Any thread may call these."""
 
     def __init__(self, overview: Callable[[], Overview]) -> None:
@@ -66,8 +66,8 @@ class Meters:
     def heat(self, outcome: str) -> None:
         self._heats.labels(outcome).inc()
 
-    def outcome(self, fate: str) -> None:
-        self._outcomes.labels(fate).inc()
+    def outcome(self, outcome: str) -> None:
+        self._outcomes.labels(outcome).inc()
 
     def latency(self, stage: str, seconds: float, camera: str = "") -> None:
         self._latency.labels(stage, camera).observe(max(seconds, 0))
