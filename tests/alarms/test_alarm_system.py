@@ -112,7 +112,7 @@ def test_unreadable_state_gives_a_fresh_start_and_a_newer_format_is_refused(room
 
     assert not any(alarm.active for alarm in start(room.system.snapshot()[:-9]).alarms())
     assert "alarm state unreadable" in caplog.text
-    with pytest.raises(InputError, match="has format 2"):
+    with pytest.raises(InputError, match="format version 2"):
         start('{"format_version": 2}')
 
 

@@ -1,11 +1,8 @@
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sinterwatch.tables.cells import as_number, as_text, as_time
+from sinterwatch.tables.cells import as_number, as_text
 
 
 @given(st.floats(-1e9, 1e9), st.integers(0, 4), st.sampled_from([",.", ".,", " ,", "'."]))
@@ -24,27 +21,3 @@ def test_what_is_not_a_finite_number_is_refused(value):
 
 def test_an_id_is_the_same_as_a_number_or_as_text():
     assert [as_text(value) for value in (12, 12.0, " 12", "12.0", "012")] == [*["12"] * 4, "012"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "2026-03-04T01:05:00Z",
-        "2026-03-04 06:35:00+0530",
-        "2026-03-04 09:05",
-        "2026/3/4 9:05:00",
-        "04.03.2026 09:05:00.000",
-        "20260304090500",
-        20260304090500123,
-        1772586300,
-        "1772586300000",
-    ],
-)
-def test_times_as_systems_write_them(text):
-    assert as_time(text, ZoneInfo("Asia/Shanghai")) == datetime(2026, 3, 4, 1, 5, tzinfo=UTC)
-
-
-@pytest.mark.parametrize("text", ["03/04/2026 09:05", "1970-01-01T00:00Z", "09:05", 0, "soon"])
-def test_an_ambiguous_or_unset_time_is_refused(text):
-    with pytest.raises(ValueError, match="not a time"):
-        as_time(text)

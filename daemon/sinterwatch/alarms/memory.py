@@ -3,12 +3,12 @@
 import logging
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from sinterwatch.alarms.rules.camera import CameraMemory
 from sinterwatch.alarms.rules.heats import HeatMemory
 from sinterwatch.alarms.state_machine import AlarmPoint
-from sinterwatch.errors import InputError
+from sinterwatch.disk.versions import check_json_version
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +23,6 @@ class Memory:
     bof: HeatMemory = field(default_factory=HeatMemory)
 
 
-class _Header(BaseModel):
-    format_version: int
-
-
 _JSON = TypeAdapter(Memory)
 
 
@@ -35,12 +31,8 @@ def dump(memory: Memory) -> str:
 
 
 def load(saved: str) -> Memory:
+    check_json_version("the alarm state", saved, FORMAT_VERSION)
     try:
-        if (version := _Header.model_validate_json(saved).format_version) > FORMAT_VERSION:
-            raise InputError(
-                f"the alarm state has format {version}, and this version reads up to "
-                f"{FORMAT_VERSION}: upgrade sinterwatch, or restore the state folder's backup"
-            )
         return _JSON.validate_json(saved)
     except ValidationError as error:
         # Announcing an alarm twice is a lesser harm than having no alarms.

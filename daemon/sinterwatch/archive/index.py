@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sinterwatch.disk.versions import check_format_version
 from sinterwatch.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -89,11 +90,7 @@ class Index:
 
     def _version(self, database: sqlite3.Connection) -> int:
         (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > VERSION:
-            raise InputError(
-                f"{self._path} has format version {version}, and this sinterwatch reads up to "
-                f"{VERSION}: upgrade sinterwatch"
-            )
+        check_format_version(self._path, version, VERSION)
         return version
 
     def _build(self, database: sqlite3.Connection) -> None:

@@ -16,7 +16,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from sinterwatch.archive.index import INSERT, Index, Row
 from sinterwatch.archive.paths import parse_place, place_of
-from sinterwatch.disk.jsonl import FORMAT_VERSION, newer_format
+from sinterwatch.disk.atomic import PARTIAL_SUFFIX, write_atomically
+from sinterwatch.disk.versions import check_json_version
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import FRAME_SUFFIX, read_frame, write_frame
 from sinterwatch.frames.frame import Frame
@@ -27,6 +28,7 @@ from sinterwatch.sinter.settings import Corners
 
 log = logging.getLogger(__name__)
 
+FORMAT_VERSION = 1
 NOTE_SUFFIX = ".json"
 SPOILED = ("camera_fault", "strand_stopped")  # such a picture does not show how a pallet burnt
 
@@ -120,7 +122,7 @@ class FrameArchive:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             _write_note(path, note)
-            write_frame(frame, path, durable=True)
+            write_frame(frame, path)
             self.index.run(INSERT, *self._row(path, note))
         except (OSError, InputError):
             _delete(path)
@@ -150,8 +152,10 @@ class FrameArchive:
             self.index.run(INSERT, *row)
         notes = {file.removesuffix(FRAME_SUFFIX) + NOTE_SUFFIX for file in present}
         for file in files - present - notes:
-            if file.endswith(NOTE_SUFFIX) or fnmatch(file, f"*/.*{FRAME_SUFFIX}.*"):
-                (self.folder / file).unlink()  # a note without its frame, or an unfinished frame
+            if file.endswith((NOTE_SUFFIX, PARTIAL_SUFFIX)) or fnmatch(
+                file, f"*/.*{FRAME_SUFFIX}.*"
+            ):
+                (self.folder / file).unlink()  # a note without its frame, or an unfinished file
 
     def _entries(self, condition: str, *values: object) -> list[Entry]:
         rows = self.index.run(
@@ -218,20 +222,17 @@ def read_note(frame_path: Path) -> Note | None:
     except FileNotFoundError:
         return None
     except ValidationError:
-        if newer := newer_format(path, text):
-            raise newer from None
+        check_json_version(path, text, FORMAT_VERSION)
         log.warning("archive note damaged", extra={"file": str(path)})
         return None
 
 
 def _write_note(frame_path: Path, note: Note) -> None:
-    partial = frame_path.with_suffix(".partial")
-    partial.write_text(note.model_dump_json(), encoding="utf-8")
-    partial.replace(frame_path.with_suffix(NOTE_SUFFIX))
+    write_atomically(frame_path.with_suffix(NOTE_SUFFIX), note.model_dump_json().encode())
 
 
 def _delete(frame_path: Path) -> None:
-    for suffix in (FRAME_SUFFIX, NOTE_SUFFIX, ".partial"):
+    for suffix in (FRAME_SUFFIX, NOTE_SUFFIX):
         frame_path.with_suffix(suffix).unlink(missing_ok=True)
     if frame_path.parent.is_dir() and not any(frame_path.parent.iterdir()):
         frame_path.parent.rmdir()

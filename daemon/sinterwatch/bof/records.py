@@ -12,12 +12,12 @@ from sinterwatch.bof.settings import RecordSettings
 from sinterwatch.tables.cells import (
     as_number,
     as_text,
-    as_time,
     decimal_marks,
     fold,
     is_blank,
     shown,
 )
+from sinterwatch.tables.times import parse_timestamp
 
 MAX_MESSAGE_BYTES = 1 << 20
 MAX_BATCH = 2000
@@ -172,7 +172,11 @@ def _record(heat_id: str, fields: dict[str, Any], settings: RecordSettings) -> H
 
 def _time(value: object, settings: RecordSettings) -> datetime | None:
     try:
-        return None if is_blank(value) else as_time(value, settings.time_zone, settings.time_format)
+        return (
+            None
+            if is_blank(value)
+            else parse_timestamp(value, settings.time_zone, settings.time_format)
+        )
     except ValueError as error:
         raise ValueError(f"{TIME}: {error} (set bof.time_format to its form)") from None
 

@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, field_validator
 
 from sinterwatch.settings import Settings
-from sinterwatch.tables.cells import as_time, fold
+from sinterwatch.tables.cells import fold
+from sinterwatch.tables.times import parse_timestamp
 
 
 class Conversion(Settings):
@@ -51,7 +52,7 @@ class RecordSettings(Settings):
         time = datetime(2026, 3, 4, 15, tzinfo=UTC)
         # A form that drops the date or the afternoon would make every heat look late.
         with suppress(ValueError, re.error):
-            if not form or as_time(time.strftime(form), UTC, form) == time:
+            if not form or parse_timestamp(time.strftime(form), UTC, form) == time:
                 return form
         raise ValueError('it must give the date and the hour, as "%d/%m/%Y %H:%M" does')
 

@@ -2,8 +2,6 @@
 
 import json
 import os
-import shutil
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +9,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from sinterwatch.bundle.manifest import FORMAT_VERSION, MANIFEST, Manifest, checksum, model_id
+from sinterwatch.disk.atomic import atomic_path
+from sinterwatch.disk.versions import check_format_version
 from sinterwatch.errors import InputError
 
 Kind = TypeVar("Kind", bound=Manifest)
@@ -42,21 +42,13 @@ def write_bundle(out: Path, manifest: Kind, files: Mapping[str, bytes]) -> Kind:
     refuse_existing(out)
     manifest = sealed(manifest, files)
     contents = {**files, MANIFEST: manifest.model_dump_json(indent=2).encode() + b"\n"}
-    place = out.resolve()
-    # Not mkdtemp: its folder is private, and the daemon runs as another user.
-    staging = place.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        staging.mkdir(parents=True)
-        for name, content in contents.items():
-            (staging / name).write_bytes(content)
-            _sync(staging / name)
-        _sync(staging)
-        staging.rename(place)
-        _sync(place.parent)
+        with atomic_path(out.resolve()) as folder:
+            folder.mkdir(parents=True)
+            for name, content in contents.items():
+                (folder / name).write_bytes(content)
     except OSError as error:
         raise InputError(f"cannot write {out} ({error.strerror}): choose another --out") from None
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
     return manifest
 
 
@@ -74,11 +66,7 @@ def read_manifest(path: Path) -> dict[str, Any]:
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if not isinstance(version, int):
         raise _damaged(path, f"{MANIFEST} has no format_version")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"bundle {path} has format version {version}, and this sinterwatch reads up to "
-            f"{FORMAT_VERSION}: upgrade sinterwatch, or train again with this one"
-        )
+    check_format_version(f"bundle {path}", version, FORMAT_VERSION)
     _validate(path, Manifest, fields)
     return fields
 
@@ -124,11 +112,3 @@ def _read(path: Path, name: str, max_bytes: int) -> bytes:
 
 def _damaged(path: Path, cause: str) -> InputError:
     return InputError(f"bundle {path} is damaged ({cause}): copy it again, or train again")
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -34,9 +34,9 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Show what a source delivers, and save a frame."""
+    from sinterwatch.capture.probe import probe_source
     from sinterwatch.capture.sources import open_source
     from sinterwatch.frames.files import FRAME_SUFFIX, write_frame
-    from sinterwatch.frames.sources.probe import survey
 
     if save and (save.suffix != FRAME_SUFFIX or save.exists()):
         raise InputError(f"--save takes a new file whose name ends in {FRAME_SUFFIX}")
@@ -45,7 +45,7 @@ def probe(
     settings = _configured(config, source) if config else _typed(source, feature, password_file)
     settings = settings.model_copy(update={"fps": 0, "at_end": "stay"})
     with closing(open_source(settings)) as opened:
-        found = survey(opened, seconds)
+        found = probe_source(opened, seconds)
         features: dict[str, str] = getattr(opened, "features", dict)()
     report = {"source": settings.shown} | found.as_json() | {"features": features}
     if settings.kind == "folder":

@@ -1,7 +1,6 @@
 """A file of JSON lines that only grows: what people decided, who they were, and when."""
 
 import fcntl
-import json
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -11,6 +10,8 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from sinterwatch.disk.atomic import fsync
+from sinterwatch.disk.versions import check_json_version
 from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import UtcTime, utc_now
 
@@ -74,6 +75,8 @@ class JsonlLog(Generic[Kind]):
             while unwritten:
                 unwritten = unwritten[os.write(descriptor, unwritten) :]
             os.fsync(descriptor)
+            if not self._end:
+                fsync(self.path.parent)  # the file is new
         except OSError as error:
             raise self._unusable(error) from None
 
@@ -92,16 +95,15 @@ class JsonlLog(Generic[Kind]):
                     except ValidationError:
                         if not line.endswith(b"\n"):
                             return  # being written now, or never finished
-                        raise self._refusal(line) from None
+                        check_json_version(self.path, line, FORMAT_VERSION)
+                        raise self._damaged() from None
                 self._end += len(line)
                 self._last_line = line
 
     def _forget(self) -> None:
         self._records, self._end, self._last_line = [], 0, b""
 
-    def _refusal(self, line: bytes) -> InputError:
-        if newer := newer_format(self.path, line):
-            return newer
+    def _damaged(self) -> InputError:
         number = self.path.read_bytes().count(b"\n", 0, self._end) + 1
         return InputError(f"line {number} of {self.path} is damaged: mend it, or delete that line")
 
@@ -109,17 +111,3 @@ class JsonlLog(Generic[Kind]):
         return InputError(
             f"cannot use {self.path} ({error.strerror}): check its owner and the free space"
         )
-
-
-def newer_format(path: Path, text: bytes) -> InputError | None:
-    """The refusal to give, if this JSON was written by a later sinterwatch."""
-    try:
-        version = int(json.loads(text)["format_version"])
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
-        return None
-    if version <= FORMAT_VERSION:
-        return None
-    return InputError(
-        f"{path} has format version {version}, and this sinterwatch reads up to "
-        f"{FORMAT_VERSION}: upgrade sinterwatch"
-    )

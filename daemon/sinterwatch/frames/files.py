@@ -11,15 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from sinterwatch.disk.atomic import write_atomically
 from sinterwatch.errors import InputError
 from sinterwatch.frames.formats import irb, stored
 from sinterwatch.frames.formats.arrays import NPY_MAGIC, Picture, read_npy
 from sinterwatch.frames.formats.exports import read_export
 from sinterwatch.frames.formats.matrix import MAX_HEADING, as_text, starts_a_matrix
-from sinterwatch.frames.formats.times import time_in
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.limits import MAX_FILE_BYTES
 from sinterwatch.frames.sources.base import Unreadable
+from sinterwatch.tables.times import find_time
 
 FRAME_SUFFIX = ".frame"
 TEXT_SUFFIXES = {".txt", ".csv", ".tsv", ".asc"}
@@ -61,7 +62,7 @@ def _read(path: Path) -> Frame:
     if data.startswith(stored.MAGIC):
         return replace(stored.decode(data), path=str(path))
     picture = _decode(data, path.suffix.lower())
-    taken = picture.time or time_in(path.stem)
+    taken = picture.time or find_time(path.stem)
     return Frame(
         picture.pixels,
         picture.unit,
@@ -99,18 +100,8 @@ def _decode(data: bytes, suffix: str) -> Picture:
     return read_export(data)
 
 
-def write_frame(frame: Frame, path: Path, *, durable: bool = False) -> None:
-    """Write a whole frame or nothing. With `durable`, its content is on the disk on return."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with partial.open("wb") as file:
-            file.write(stored.encode(frame))
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def write_frame(frame: Frame, path: Path) -> None:
+    write_atomically(path, stored.encode(frame))
 
 
 def find_frames(folder: Path | str) -> list[Path]:

@@ -6,6 +6,7 @@ import sqlite3
 from pathlib import Path
 from typing import IO
 
+from sinterwatch.disk.versions import check_format_version
 from sinterwatch.errors import InputError
 from sinterwatch.journal.migrations import STEPS
 from sinterwatch.messages.envelope import utc_now
@@ -117,9 +118,5 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
 
 def _version(database: sqlite3.Connection, path: Path) -> int:
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
-    if version > len(STEPS):
-        raise InputError(
-            f"{path} has journal format {version}, and this sinterwatch reads up to {len(STEPS)}: "
-            "upgrade sinterwatch"
-        )
+    check_format_version(path, version, len(STEPS))
     return version

@@ -1,13 +1,13 @@
 """Labelled frames in the folder form that `train sinter` reads."""
 
 import shutil
-import uuid
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from sinterwatch.archive.store import Entry
+from sinterwatch.disk.atomic import atomic_path
 from sinterwatch.disk.names import folder_name
 from sinterwatch.errors import InputError
 from sinterwatch.labels.store import Label, Labels
@@ -56,23 +56,21 @@ def export(
     frames: Sequence[Labelled], out: Path, place: Callable[[Path, Path], object] = shutil.copyfile
 ) -> None:
     """Write the whole folder or none of it. `place` puts one frame's file at its new path."""
-    staging = out.resolve().parent / f".{uuid.uuid4().hex}.partial"
     rows = []
     try:
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(
                 f"{out} exists, and old labels could linger in it: choose a new folder"
             )
-        for (entry, label), group in zip(frames, time_groups(frames), strict=True):
-            file = f"{folder_name(label.name)}/{entry.time:%Y%m%d}-{entry.path.name}"
-            (staging / file).parent.mkdir(parents=True, exist_ok=True)
-            place(entry.path.absolute(), staging / file)
-            times = [entry.time.isoformat(), label.time.isoformat()]
-            rows.append([file, group, label.name, *times, label.user, label.origin, label.ranged])
-        with (staging / "index.csv").open("w", encoding="utf-8-sig", newline="") as index:
-            write_csv(index, HEADER, rows)
-        staging.rename(out.resolve())
+        with atomic_path(out.resolve()) as folder:
+            for (entry, label), group in zip(frames, time_groups(frames), strict=True):
+                file = f"{folder_name(label.name)}/{entry.time:%Y%m%d}-{entry.path.name}"
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                place(entry.path.absolute(), folder / file)
+                times = [entry.time.isoformat(), label.time.isoformat()]
+                source = [label.user, label.origin, label.ranged]
+                rows.append([file, group, label.name, *times, *source])
+            with (folder / "index.csv").open("w", encoding="utf-8-sig", newline="") as index:
+                write_csv(index, HEADER, rows)
     except OSError as error:
         raise InputError(f"cannot export to {out} ({error}): choose another folder") from None
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)

@@ -132,22 +132,26 @@ class HealthMonitor:
 
 
 def is_saturated(frame: Frame, glimpse: Thumbnail, settings: HealthSettings) -> bool:
-    samples = glimpse.samples
+    allowed = WHITE_SHARE if glimpse.samples.dtype == np.uint8 else settings.saturated_share
+    return saturated_share(frame, glimpse, allowed) > allowed
+
+
+def saturated_share(frame: Frame, thumbnail: Thumbnail, negligible: float = 0.001) -> float:
+    """The share of the face at the top of the camera's range. A `negligible` plateau is none."""
+    samples = thumbnail.samples
     if samples.dtype == np.uint8:
-        return bool(np.mean(glimpse.cells > 254) > WHITE_SHARE)
-    allowed = settings.saturated_share * samples.size
+        return float(np.mean(thumbnail.cells > 254))
     highest = samples.max(keepdims=True)
     if frame.unit == "celsius" and frame.camera.range_celsius is not None:
         top = frame.camera.range_celsius[1]
         if frame.in_unit(highest).item() >= top:
-            return bool(np.count_nonzero(frame.in_unit(samples) >= top) > allowed)
+            return float(np.mean(frame.in_unit(samples) >= top))
     at_highest = samples == highest
-    if np.count_nonzero(at_highest) <= allowed:
-        return False
+    share = np.count_nonzero(at_highest) / samples.size
     if samples.dtype == np.uint16 and highest.item() == np.iinfo(np.uint16).max:
-        return True
+        return float(share)
     # Where the range is not known, it shows as a plateau far above a picture of many levels.
-    return len(np.unique(samples[~at_highest])) > 100
+    return float(share) if share > negligible and len(np.unique(samples[~at_highest])) > 100 else 0
 
 
 def _is_blank(glimpse: Thumbnail) -> bool:

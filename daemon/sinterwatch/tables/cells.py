@@ -1,10 +1,9 @@
-"""Names, numbers and times as people and plant systems write them, in a table or a message."""
+"""Names and numbers as people and plant systems write them, in a table or a message."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 
 Cell = str | float
@@ -27,10 +26,6 @@ _TO_PLAIN = {
     ".": str.maketrans("", "", ", '’"),
     ",": str.maketrans(",", ".", ". '’"),
 }
-_LOCAL_DATE = re.compile(
-    r"(?:(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)|(?P<D>\d\d?)\.(?P<M>\d\d?)\.(?P<Y>\d{4}))"
-    r"(?:[ T]+(?P<hour>\d\d?)(?P<rest>:.*))?"
-)
 
 
 class AmbiguousNumber(ValueError):
@@ -110,36 +105,3 @@ def _readings(text: str) -> dict[str, float]:
         for mark, number in _NUMBER_BY_MARK.items()
         if number.fullmatch(text)
     }
-
-
-def as_time(value: object, zone: tzinfo | None = None, form: str | None = None) -> datetime:
-    """A time in UTC, or a ValueError. One without an offset is in `zone`, or this machine's."""
-    text = as_text(value)
-    try:
-        if form:
-            time = datetime.strptime(text, form)  # noqa: DTZ007  (the zone is added below)
-        elif re.fullmatch(r"\d{10}(\d{3})?(\.\d+)?", text):
-            seconds = float(text)
-            time = datetime.fromtimestamp(seconds / 1000 if seconds > 1e11 else seconds, UTC)
-        else:
-            time = datetime.fromisoformat(_as_iso(text))
-        if not 1980 <= time.year <= 2100:  # an unset clock
-            raise ValueError
-    except ValueError:
-        example = form or "2026-03-04T10:15:00+01:00"
-        raise ValueError(f"{shown(value)} is not a time such as {example}") from None
-    if time.tzinfo:
-        return time.astimezone(UTC)
-    # When clocks go back, an hour comes twice. A live record means the nearer one.
-    passes = (time.replace(tzinfo=zone, fold=second).astimezone(UTC) for second in (0, 1))
-    return min(passes, key=lambda each: abs(each - datetime.now(UTC)))
-
-
-def _as_iso(text: str) -> str:
-    """Year-first dates and dotted ones have one reading. 01/02/2026 has two, so it fails."""
-    if text.isdecimal() and len(text) > 8:  # 20260304101500
-        return f"{text[:8]}T{text[8:14]}"
-    if not (date := _LOCAL_DATE.fullmatch(text)):
-        return text
-    year, month, day = date.group("y", "m", "d") if date["y"] else date.group("Y", "M", "D")
-    return f"{year}-{month:0>2}-{day:0>2}T{date['hour'] or 0:0>2}{date['rest'] or ''}"

@@ -14,11 +14,11 @@ from sinterwatch.tables.cells import (
     Cell,
     as_number,
     as_text,
-    as_time,
     decimal_marks,
     fold,
     is_blank,
 )
+from sinterwatch.tables.times import parse_timestamp
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Table:
         fault = None
         for row, cell in enumerate(self.cells_or_blanks(name)):
             try:
-                times.append(None if is_blank(cell) else as_time(cell))
+                times.append(None if is_blank(cell) else parse_timestamp(cell))
             except ValueError as error:
                 times.append(None)
                 fault = fault or f"{self.where(row)}: {name}: {error}"

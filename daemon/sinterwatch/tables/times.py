@@ -1,4 +1,8 @@
-"""Times as people write them in a shift log. One that could mean two moments is refused."""
+"""The one parser of times, for what people type and what plant systems and cameras stamp.
+
+All share one grammar. They differ where a local time is not one moment: a person is asked to
+correct it, while a system, which cannot be asked, is taken to mean the moment nearer to now.
+"""
 
 import re
 from collections.abc import Iterable
@@ -6,6 +10,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Literal
 
 from sinterwatch.errors import InputError
+from sinterwatch.tables.cells import as_text, shown
 
 DateOrder = Literal["day-first", "month-first"]
 
@@ -16,20 +21,83 @@ CLOCK = re.compile(
     r"(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([AP])\.?M\.?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?",
     re.ASCII | re.IGNORECASE,
 )
+# Year first, with any separators or none, as in a file's name or an EXIF tag.
+_STAMP = re.compile(
+    r"(?<!\d)(20\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)[-_ T]{0,2}(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)"
+    r"(?:(?:[.,]|[-_]?(?=\d{3}(?!\d)))(\d{1,6}))?(?!\d)(Z|[+-]\d\d:\d\d|\+\d{4}(?!\d))?"
+)
+# ISO 8601's shorter forms, and a plain run of digits.
+_COMPACT = re.compile(
+    r"(\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d))(?:(?:[T ]|(?=\d{4}))(\d\d)(?::?(\d\d)(?::?(\d\d)"
+    r"(?:[.,](\d+)|(\d{3}))?)?)?(Z|[+-]\d\d(?::?\d\d)?)?)?",
+    re.ASCII,
+)
+_UNIX = re.compile(r"(\d{10})(\d{3})?(\.\d+)?")
 
 
 def parse_time(text: str, zone: tzinfo | None, dates: DateOrder | None = None) -> datetime:
-    """A date with a time of day, in UTC. Without an offset of its own, it is a time in `zone`."""
-    text = " ".join(text.split())
-    match = DATE.match(text)
-    if not match or match.end() == len(text):
-        raise InputError(f"{text[:40]!r} is not a date and time: write it as 2027-03-14 06:30")
-    return at_clock(parse_date(text, dates), text[match.end() :], zone)
+    """A typed date and time, in UTC. Without an offset of its own, it is a time in `zone`."""
+    return _unambiguous(_parse(text, dates, needs_clock=True), zone)
 
 
 def parse_bound(text: str, zone: tzinfo | None) -> datetime:
-    """Where a look into the history starts or ends. Here a date alone will do, for its midnight."""
-    return parse_time(f"{text} 00:00" if DATE.fullmatch(text.strip()) else text, zone)
+    """The start or end of a period. Here a date alone stands for its midnight."""
+    return _unambiguous(_parse(text), zone)
+
+
+def at_clock(day: date, text: str, zone: tzinfo | None) -> datetime:
+    return _unambiguous(_combine(day, text), zone)
+
+
+def parse_timestamp(value: object, zone: tzinfo | None = None, form: str | None = None) -> datetime:
+    """A system's time in UTC, or a ValueError. The default zone is this machine's."""
+    text = as_text(value)
+    try:
+        # 14/03/2027 is refused too, or a sender would work for only a part of each month.
+        if not form and re.match(r"\d\d? ?[-/]", text):
+            raise ValueError
+        stamp = datetime.strptime(text, form) if form else _parse(text)  # noqa: DTZ007
+        if not 1980 <= stamp.year <= 2100:  # an unset clock
+            raise ValueError
+    except (ValueError, InputError):
+        example = form or "2026-03-04T10:15:00+01:00"
+        raise ValueError(f"{shown(value)} is not a time such as {example}") from None
+    return _nearest(stamp, zone)
+
+
+def find_time(text: str) -> datetime | None:
+    """Find a year-first date and time inside other text. The default zone is this machine's."""
+    if not (match := _STAMP.search(text)):
+        return None
+    try:
+        written = "{}-{}-{} {}:{}:{}.{}".format(*match.groups("0")) + (match[8] or "")
+        return _nearest(_parse(written), None)
+    except InputError:  # a long number that only looks like a time
+        return None
+
+
+def _parse(text: str, dates: DateOrder | None = None, *, needs_clock: bool = False) -> datetime:
+    """The time as it is written: naive, unless it states an offset."""
+    text = " ".join(text.split())
+    no_time = InputError(f"{text[:40]!r} is not a date and time: write it as 2027-03-14 06:30")
+    if unix := _UNIX.fullmatch(text):
+        stamp = datetime.fromtimestamp(float(text) / (1000 if unix[2] else 1), UTC)
+        # 2027032406 is a date with its hour, or an id. As Unix seconds it would be in 2034.
+        if stamp > datetime.now(UTC) + timedelta(days=365):
+            raise no_time
+        return stamp
+    if compact := _COMPACT.fullmatch(text):
+        day, hour, minute, second, fraction, milliseconds, offset = compact.groups("")
+        try:
+            text = date.fromisoformat(day).isoformat()
+        except ValueError:
+            text = day  # the date's own error follows
+        if hour:
+            text += f" {hour}:{minute:0>2}:{second:0>2}.{fraction or milliseconds or 0}{offset}"
+    match = DATE.match(text)
+    if not match or (needs_clock and match.end() == len(text)):
+        raise no_time
+    return _combine(parse_date(text, dates), text[match.end() :] or "00:00")
 
 
 def date_order(texts: Iterable[str]) -> DateOrder | None:
@@ -71,8 +139,8 @@ def parse_date(text: str, dates: DateOrder | None) -> date:
         raise no_such_date from None
 
 
-def at_clock(day: date, text: str, zone: tzinfo | None) -> datetime:
-    """That time of that day, in UTC. 24:00 is the day's end."""
+def _combine(day: date, text: str) -> datetime:
+    """That time of that day. 24:00 is the day's end."""
     match = CLOCK.fullmatch(text)
     no_such_time = InputError(f"{text[:40]!r} is not a time of day: write it as 06:30")
     if not match:
@@ -86,27 +154,35 @@ def at_clock(day: date, text: str, zone: tzinfo | None) -> datetime:
     since_midnight = timedelta(hours=hours, minutes=minutes, seconds=seconds)
     if minutes > 59 or seconds >= 60 or since_midnight > timedelta(hours=24):
         raise no_such_time
+    zone = None
     if offset := match[6]:
         try:
             zone = UTC if offset.isalpha() else time.fromisoformat(f"00:00{offset}").tzinfo
         except ValueError:
             raise no_such_time from None
-    return _placed(datetime.combine(day, time()) + since_midnight, zone)
+    return datetime.combine(day, time(), zone) + since_midnight
 
 
-def _placed(local: datetime, zone: tzinfo | None) -> datetime:
-    shown = f"{local:%Y-%m-%d %H:%M}"
+def _nearest(stamp: datetime, zone: tzinfo | None) -> datetime:
+    """When the clocks go back, an hour comes twice. A live record means the nearer one."""
+    zone = stamp.tzinfo or zone
+    both = (stamp.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+    return min(both, key=lambda each: abs(each - datetime.now(UTC)))
+
+
+def _unambiguous(local: datetime, zone: tzinfo | None) -> datetime:
+    zone, text = local.tzinfo or zone, f"{local:%Y-%m-%d %H:%M}"
     if zone is None:
         raise InputError(
-            f"{shown} has no time zone: give --time-zone, such as Europe/Berlin or UTC, "
+            f"{text} has no time zone: give --time-zone, such as Europe/Berlin or UTC, "
             "set web.time_zone, or write its offset after it, such as +01:00"
         )
     first, second = (local.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
     if first.astimezone(UTC) < second.astimezone(UTC):
         raise InputError(
-            f"{shown} came twice in {zone}, when the clocks went back: "
+            f"{text} came twice in {zone}, when the clocks went back: "
             f"write {first:%z} after it for the first, or {second:%z} for the second"
         )
     if first.astimezone(UTC) > second.astimezone(UTC):
-        raise InputError(f"{shown} never came in {zone}, when the clocks went forward: correct it")
+        raise InputError(f"{text} never came in {zone}, when the clocks went forward: correct it")
     return first.astimezone(UTC)

@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from sinterwatch.disk.atomic import write_atomically
 from sinterwatch.web.passwords import hash_token
 
 log = logging.getLogger(__name__)
@@ -66,10 +67,8 @@ class Sessions:
     def _keep(self, sessions: dict[str, _Session]) -> None:
         good = [(key, each) for key, each in sessions.items() if self._is_good(each)]
         self._sessions = dict(good[-MOST_SESSIONS:])
-        draft = self._path.with_suffix(".new")
         try:
-            draft.write_text(_Saved(sessions=self._sessions).model_dump_json(), "utf-8")
-            draft.replace(self._path)
+            write_atomically(self._path, _Saved(sessions=self._sessions).model_dump_json().encode())
         except OSError as error:
             # With a full disk, operators must still be able to sign in and acknowledge.
             log.warning("sessions not saved", extra={"cause": str(error)})

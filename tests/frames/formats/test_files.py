@@ -215,7 +215,7 @@ STORED = [
 
 @pytest.mark.parametrize("frame", STORED)
 def test_a_stored_frame_loses_nothing(tmp_path, frame):
-    write_frame(frame, tmp_path / "a.frame", durable=True)
+    write_frame(frame, tmp_path / "a.frame")
     back = read_frame(tmp_path / "a.frame")
     np.testing.assert_array_equal(back.pixels, frame.pixels, strict=True)
     np.testing.assert_array_equal(back.in_unit(back.pixels), frame.in_unit(frame.pixels))

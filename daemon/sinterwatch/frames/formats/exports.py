@@ -7,7 +7,7 @@ import numpy as np
 from sinterwatch.errors import InputError
 from sinterwatch.frames.formats.arrays import ABSOLUTE_ZERO, Picture, from_celsius, from_numbers
 from sinterwatch.frames.formats.matrix import Matrix, as_text, read_matrix
-from sinterwatch.frames.formats.times import time_in
+from sinterwatch.tables.times import find_time
 
 # A degree sign from a Windows code page arrives as the replacement character.
 _DEGREES = r"(?:[°º˚\ufffd]|\bdeg(?:rees?)?)\s?"
@@ -78,5 +78,5 @@ def _read_irbis(settings: dict[str, str], matrix: Matrix) -> Picture:
         raise InputError(
             f"it should hold {size[:30]} values and holds {width}x{height}; export it again"
         )
-    time = time_in(f"{settings.get('params.rec.date')} {settings.get('params.rec.time')}")
+    time = find_time(f"{settings.get('params.rec.date')} {settings.get('params.rec.time')}")
     return from_celsius(_to_celsius(matrix.values, unit), time)

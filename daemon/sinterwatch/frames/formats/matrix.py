@@ -9,14 +9,13 @@ import numpy as np
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.limits import MAX_SIDE, check_size
+from sinterwatch.tables.cells import decimal_marks
 
 MAX_HEADING = 2**16
 _MAX_LINES = 3 * MAX_SIDE  # some writers leave an empty line after each row
 _MAX_LINE_LENGTH = 16 * MAX_SIDE  # also the most that the csv module takes in one cell
 _NUMBERS_ONLY = re.compile(r"""(?:[-+−\d\s.,;|"']|(?<=\d)[eE]|(?i:nan|inf))*+""")
 _NUMBER = re.compile(r"[-+]?[\d.,．]+(?:[eE][-+]?\d+)?")
-_GROUPED = re.compile(r"\d([.,])\d{3}(?!\1)[.,]\d")
-_SURELY_DECIMAL = re.compile(r"[.,](?!\d{3}(?!\d))|\d{4}[.,]|(?<!\d)0[.,]")
 _UNMARKED = re.compile(r"(?<![^\t])-?\d+(?![^\t])")
 
 
@@ -135,18 +134,20 @@ def _numbers(lines: dict[int, str]) -> np.ndarray:
 def _marks(lines: dict[int, str]) -> tuple[str, str]:
     """The decimal mark and the thousands separator."""
     used = [mark for mark in ".," if any(mark in line for line in lines.values())]
+    rows = (line.split("\t") for line in lines.values())
     if len(used) == 2:
-        grouped = next(filter(None, map(_GROUPED.search, lines.values())), None)
-        if grouped is None:
+        used = list(decimal_marks({cell for row in rows for cell in row}))
+        if len(used) != 1:
             raise InputError("it mixes decimal points and commas; export it again")
-        return (",", ".") if grouped[1] == "." else (".", ",")
-    if used and not any(map(_SURELY_DECIMAL.search, lines.values())):
-        for number, line in lines.items():
-            if _UNMARKED.search(line):
-                raise InputError(
-                    f"line {number} has whole numbers, so 1{used[0]}050 elsewhere may mean 1050;"
-                    " save it without thousands separators"
-                )
+    elif used:
+        # Only beside whole numbers can the one mark be a thousands separator.
+        whole = (n for n, line in lines.items() if line.count(used[0]) <= line.count("\t"))
+        number = next((n for n in whole if _UNMARKED.search(lines[n])), None)
+        if number and not any(used[0] in decimal_marks(row) for row in rows):
+            raise InputError(
+                f"line {number} has whole numbers, so 1{used[0]}050 elsewhere may mean 1050;"
+                " save it without thousands separators"
+            )
     return (",", ".") if used == [","] else (".", ",")
 
 

@@ -11,8 +11,8 @@ from PIL import BmpImagePlugin, ExifTags, Image, ImageOps, JpegImagePlugin, PngI
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.formats.arrays import Picture, from_array
-from sinterwatch.frames.formats.times import time_in
 from sinterwatch.frames.limits import check_size
+from sinterwatch.tables.times import find_time
 
 # Cameras often write faulty EXIF tags, which do the picture no harm.
 warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
@@ -61,4 +61,4 @@ def _time_taken(image: Image.Image) -> datetime | None:
     tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
     time = tags.get(ExifTags.Base.DateTimeOriginal, "")
     fraction = str(tags.get(ExifTags.Base.SubsecTimeOriginal, "")).strip() or "0"
-    return time_in(f"{time}.{fraction}{tags.get(ExifTags.Base.OffsetTimeOriginal, '')}")
+    return find_time(f"{time}.{fraction}{tags.get(ExifTags.Base.OffsetTimeOriginal, '')}")

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 from pydantic import AwareDatetime, BaseModel, FiniteFloat
 
+from sinterwatch.disk.versions import check_format_version
 from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Calibration, CameraInfo, Frame, Unit
 from sinterwatch.frames.limits import check_size
@@ -68,11 +69,7 @@ def decode(data: bytes) -> Frame:
     if len(data) < _PREFIX.size:
         raise damaged
     _, version, header_bytes, checksum = _PREFIX.unpack_from(data)
-    if version > VERSION:
-        raise InputError(
-            f"the frame has format version {version}, and this sinterwatch reads {VERSION};"
-            " upgrade sinterwatch"
-        )
+    check_format_version("the frame", version, VERSION)
     if len(data) % _WORD or _checksum(data) != checksum:
         raise damaged
     start = _PREFIX.size + header_bytes

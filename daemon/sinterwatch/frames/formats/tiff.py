@@ -10,8 +10,8 @@ import tifffile
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.formats.arrays import Picture, from_array
-from sinterwatch.frames.formats.times import time_in
 from sinterwatch.frames.limits import check_size
+from sinterwatch.tables.times import find_time
 
 # Both would print their own account of a bad file beside ours.
 logging.getLogger("tifffile").disabled = True
@@ -28,7 +28,7 @@ def read_tiff(data: bytes) -> Picture:
         raise
     except Exception:  # tifffile raises whatever a nonsensical tag leads to
         raise InputError(_DAMAGED) from None
-    return from_array(pixels, time_in(stamp))
+    return from_array(pixels, find_time(stamp))
 
 
 def decode_by_opencv(data: bytes) -> np.ndarray:

@@ -7,7 +7,6 @@ from itertools import count
 import cv2
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.formats.times import time_in
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.limits import check_size
 from sinterwatch.frames.settings import SourceSettings
@@ -15,6 +14,7 @@ from sinterwatch.frames.sources.base import Gap, Unreadable
 from sinterwatch.frames.sources.ffmpeg import next_picture, open_video
 from sinterwatch.frames.sources.pace import Pace
 from sinterwatch.frames.sources.profile import CameraProfile
+from sinterwatch.tables.times import find_time
 
 _READ_SECONDS = 30
 _USUAL_FPS = 25.0
@@ -35,7 +35,7 @@ class VideoSource:
         # With no time in its name, a recording ended when its file was last written.
         ended = datetime.fromtimestamp(settings.path.stat().st_mtime, UTC)
         duration = timedelta(seconds=max(self._length, 0) / self._rate)
-        self._start = time_in(settings.path.stem) or ended - duration
+        self._start = find_time(settings.path.stem) or ended - duration
 
     def frames(self) -> Iterator[Frame | Unreadable | Gap]:
         settings = self._settings

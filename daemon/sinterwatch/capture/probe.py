@@ -10,10 +10,13 @@ from sinterwatch.errors import InputError
 from sinterwatch.frames.files import describe
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Gap, Source, Unreadable
+from sinterwatch.sinter.health import saturated_share
+from sinterwatch.sinter.settings import FaceSettings
+from sinterwatch.sinter.thumbnail import Thumbnail
 
 
 @dataclass
-class Survey:
+class ProbeResult:
     last: Frame
     clocks: list[float] = field(default_factory=list)
     lowest: float = np.inf
@@ -28,7 +31,8 @@ class Survey:
         self.clocks.append(frame.clock)
         self.lowest = min(self.lowest, float(values.min()))
         self.highest = max(self.highest, float(values.max()))
-        self.saturated_share = max(self.saturated_share, _saturated_share(frame, values))
+        share = saturated_share(frame, Thumbnail.of(frame, FaceSettings()))
+        self.saturated_share = max(self.saturated_share, share)
 
     @property
     def fps(self) -> float | None:
@@ -49,9 +53,9 @@ class Survey:
         }
 
 
-def survey(source: Source, seconds: float) -> Survey:
+def probe_source(source: Source, seconds: float) -> ProbeResult:
     """The seconds count from the first frame."""
-    found: Survey | None = None
+    found: ProbeResult | None = None
     unreadable: list[Unreadable] = []
     deadline = np.inf
     for item in source.frames():
@@ -62,7 +66,10 @@ def survey(source: Source, seconds: float) -> Survey:
                 found.dropped += item.dropped
         else:
             if found is None:
-                found, deadline = Survey(item, unreadable=unreadable), time.monotonic() + seconds
+                found, deadline = (
+                    ProbeResult(item, unreadable=unreadable),
+                    time.monotonic() + seconds,
+                )
             found.add(item)
         if time.monotonic() > deadline:
             break
@@ -70,14 +77,3 @@ def survey(source: Source, seconds: float) -> Survey:
         causes = (f"{item.path}: {item.cause}" for item in unreadable)
         raise InputError(next(causes, "the source gave no frame"))
     return found
-
-
-def _saturated_share(frame: Frame, values: np.ndarray) -> float:
-    """Pixels at the top of the camera's range. Where that is unknown, a plateau shows it."""
-    if frame.unit == "colour":
-        return float(np.mean(np.minimum.reduce([frame.pixels[..., c] for c in range(3)]) == 255))
-    top = values.max()
-    if frame.unit == "celsius" and frame.camera.range_celsius:
-        top_count = frame.pixels.dtype == np.uint16 and frame.pixels.max() == 2**16 - 1
-        top = min(frame.camera.range_celsius[1], top if top_count else np.inf)
-    return np.count_nonzero(values >= top) / values.size
