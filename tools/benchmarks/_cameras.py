@@ -11,8 +11,8 @@ from sinterwatch.frames.frame import Frame
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.scene import CALIBRATION
 from sinterwatch.simulator.source import duration, film
+from sinterwatch.simulator.truth import discharges
 from tests.support.gige import run_isolated, why_no_gige
-from tests.support.strand import true_pallets
 
 FPS = 30
 CALIBRATED = f"calibration = {{ scale = {CALIBRATION.scale}, offset = {CALIBRATION.offset} }}"
@@ -54,7 +54,7 @@ class Loop:
 
     @property
     def _ticks(self) -> list[int]:
-        return [round(falls[0].start * FPS) for falls in true_pallets(self.site)[1:]]
+        return [round(discharge.start * FPS) for discharge in discharges(self.site)][1:]
 
 
 def rerun_isolated(name: str, quick: bool) -> None:

@@ -8,14 +8,14 @@ from pathlib import Path
 import psutil
 
 from sinterwatch import __version__
-from sinterwatch.demo.bundles import prepare
+from sinterwatch.demo.bundles import train_bundles
 from sinterwatch.settings import cache_folder
 from tests.support.broker import Broker
 from tests.support.daemon import Daemon
 
 
 def demo_bundles() -> tuple[Path, Path]:
-    return prepare(cache_folder() / f"demo-{__version__}")
+    return train_bundles(cache_folder() / f"demo-{__version__}")
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from sinterwatch.labels.queue import LabelQueue
 from sinterwatch.simulator.faces import EPOCH
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.scene import DEFAULT_FACE, Scene
-from sinterwatch.simulator.strand import pallets
+from sinterwatch.simulator.truth import discharges
 from sinterwatch.sinter.preprocess import Intake
 from sinterwatch.training.sinter.cuts import candidate_cuts
 from sinterwatch.training.sinter.features import Network
@@ -79,10 +79,10 @@ def _key_frames(seed: int, bad_share: float) -> Iterator[tuple[Frame, str]]:
     """Every fifth pallet of a strand whose burn drifts freely, each with its true state."""
     options = Options.of(f"sim://?seed={seed}&size=320x240&period=40")
     scene, random = Scene(options), np.random.default_rng(seed)
-    for falls in itertools.islice(pallets(options), 1, None, 5):
-        state, clock = falls[-1].cake.state, falls[-1].clear_from + 0.3
+    for discharge in itertools.islice(discharges(options), 1, None, 5):
+        state, clock = discharge.state, discharge.ideal
         if state == "normal" or random.random() < bad_share:
-            yield scene.frame(falls[-1:], clock, EPOCH + timedelta(seconds=clock)), state
+            yield scene.frame(discharge, clock, EPOCH + timedelta(seconds=clock)), state
 
 
 def _describe(frames: list[tuple[Frame, str]]) -> Rows:

@@ -25,9 +25,11 @@ def demo(
     web_port: Port = None,
 ) -> None:
     """Train on simulated data, run the daemon on a simulated plant, and show what it says."""
-    from sinterwatch.demo.show import show
+    from sinterwatch.demo.run import run_demo
     from sinterwatch.settings import cache_folder
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = folder or cache_folder() / f"demo-{__version__}"
-    show(folder, float("inf") if duration is None else duration, mqtt_port, metrics_port, web_port)
+    run_demo(
+        folder, float("inf") if duration is None else duration, mqtt_port, metrics_port, web_port
+    )

@@ -13,7 +13,7 @@ SINTERWATCH = (sys.executable, "-m", "sinterwatch")
 FACES, HEATS = 300, 1500
 
 
-def prepare(folder: Path) -> tuple[Path, Path]:
+def train_bundles(folder: Path) -> tuple[Path, Path]:
     """The sinter bundle and the BOF bundle, trained where they are not yet in `folder`."""
     sinter, bof = folder / "sinter", folder / "bof"
     folder.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from sinterwatch.mqtt.connection import Connection, Delivery
 from sinterwatch.mqtt.settings import MqttSettings
 from sinterwatch.simulator.converter import simulate_heats
 
-SECONDS_A_HEAT = 4
+SECONDS_PER_HEAT = 4
 
 
 class SimulatedPlant:
@@ -25,7 +25,7 @@ class SimulatedPlant:
         self._heats = enumerate(itertools.cycle(simulate_heats(1000, seed=1)), start=1001)
         self._reading: dict[str, object] | None = None
         self._next_heat = float("inf")
-        self._connection = Connection(MqttSettings(port=port), "demo", self._show)
+        self._connection = Connection(MqttSettings(port=port), "demo", self._print_message)
         self._connection.open()
         self._connection.subscribe(["status", "sinter/+/state", "bof/results", "events"])
 
@@ -33,7 +33,7 @@ class SimulatedPlant:
         self._connection.poll(0.2)
         if time.monotonic() < self._next_heat:
             return
-        self._next_heat = time.monotonic() + SECONDS_A_HEAT
+        self._next_heat = time.monotonic() + SECONDS_PER_HEAT
         if self._reading:
             self._connection.publish(OUTCOMES, json.dumps(self._reading), retain=False)
         number, heat = next(self._heats)
@@ -45,22 +45,22 @@ class SimulatedPlant:
     def close(self) -> None:
         self._connection.close()
 
-    def _show(self, delivery: Delivery) -> None:
+    def _print_message(self, delivery: Delivery) -> None:
         if delivery.topic == "status":
             self._next_heat = min(self._next_heat, time.monotonic())
         elif delivery.topic == "events":
             event = Event.model_validate_json(delivery.payload)
             text = f"ALARM {event.event}: {event.alarm}. {event.message}"
-            self._line(event, text, "bold red" if event.active else "green")
+            self._print_line(event, text, "bold red" if event.active else "green")
         elif delivery.topic == "bof/results":
             result = HeatResult.model_validate_json(delivery.payload)
-            self._line(result, _describe_heat(result), "cyan")
+            self._print_line(result, _describe_heat(result), "cyan")
         else:
             verdict = Verdict.model_validate_json(delivery.payload)
             style = "" if verdict.state == "normal" else "yellow"
-            self._line(verdict, _describe_verdict(verdict), style)
+            self._print_line(verdict, _describe_verdict(verdict), style)
 
-    def _line(self, message: Message, text: str, style: str) -> None:
+    def _print_line(self, message: Message, text: str, style: str) -> None:
         self._console.print(f"{message.time.astimezone():%H:%M:%S}  {text}", style=style)
 
 

@@ -37,13 +37,13 @@ class Cake:
         """°C over the face, (ROWS, COLUMNS), with the grate at the bottom."""
         rng = np.random.default_rng(self.seed)
         # What shows is not quite the true burn, which is why the classes overlap.
-        shown = self.burn + rng.normal(0, 0.11) + 0.07 * clouds(rng, 7, 1, (COLUMNS, 1))[0]
+        shown = self.burn + rng.normal(0, 0.11) + 0.07 * smooth_noise(rng, 7, 1, (COLUMNS, 1))[0]
         shown += 0.3 * (2 * ACROSS - 1) ** 8  # the edges burn through first
         thickness, lift, peak, upper = (
             (np.interp(shown, BURNS, values) * rng.normal(1, scatter)).astype(np.float32)
             for values, scatter in ((THICKNESS, 0.05), (LIFT, 0.2), (PEAK, 0.03), (UPPER_CAKE, 0.1))
         )
-        height = ABOVE_GRATE + 0.014 * clouds(rng, 30, 4) + 0.008 * clouds(rng, 90, 16)
+        height = ABOVE_GRATE + 0.014 * smooth_noise(rng, 30, 4) + 0.008 * smooth_noise(rng, 90, 16)
         from_middle = (height - lift) / (thickness / 2) - 1
         layer = 1 / (1 + 0.8 * np.square(np.square(from_middle)))
         # Above the layer is finished sinter, still warm; beneath it is mix that has not burnt.
@@ -51,11 +51,11 @@ class Cake:
         around = np.where(from_middle > 0, cooling, np.float32(85))
 
         brokenness = np.clip(shown - 0.2, 0.1, 0.9).astype(np.float32)
-        layer *= np.clip(1 + 0.22 * brokenness * clouds(rng, 26, 3), 0.2, 1.15)
+        layer *= np.clip(1 + 0.22 * brokenness * smooth_noise(rng, 26, 3), 0.2, 1.15)
         if self.lane is not None:
             middle, width = self.lane
             layer *= 1 - 0.8 / (1 + ((ACROSS - middle) / (width / 2)) ** 6)
-        lumps = 1 + 0.05 * clouds(rng, 60, 12) + 0.035 * clouds(rng, 150, 30)
+        lumps = 1 + 0.05 * smooth_noise(rng, 60, 12) + 0.035 * smooth_noise(rng, 150, 30)
         excess = (around + (peak - around) * layer - AMBIENT) * lumps
         return (AMBIENT + contrast * excess).astype(np.float32)
 
@@ -64,7 +64,7 @@ class Cake:
         return float(np.mean(self.face(contrast) >= RED_CELSIUS))
 
 
-def clouds(
+def smooth_noise(
     rng: np.random.Generator, columns: int, rows: int, size: tuple[int, int] = (COLUMNS, ROWS)
 ) -> np.ndarray:
     """A smooth random field of deviation near 1, with so many features across and down."""

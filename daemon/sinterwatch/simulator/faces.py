@@ -1,5 +1,6 @@
 """Labelled key frames of the simulated strand, in the form that `train sinter` reads."""
 
+import dataclasses
 import itertools
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -15,12 +16,13 @@ from sinterwatch.progress import track
 from sinterwatch.simulator.cake import CENTRE, Cake, random_lane
 from sinterwatch.simulator.options import Options, State
 from sinterwatch.simulator.scene import Scene
-from sinterwatch.simulator.strand import random_fall
+from sinterwatch.simulator.truth import discharges
 from sinterwatch.tables.write import write_csv
 
 EPOCH = datetime(2026, 1, 5, 6, tzinfo=UTC)  # fixed, so that a seed always gives the same files
 EPISODES: tuple[State, ...] = ("normal", "under", "over", "normal", "normal")
 LANE_CHANCE = 0.12
+MEAN_LATENESS = 0.5  # seconds after the ideal frame, as no gate is perfect
 
 
 class LabelledFace(NamedTuple):
@@ -32,24 +34,33 @@ class LabelledFace(NamedTuple):
 def labelled_faces(count: int, seed: int, options: Options | None = None) -> Iterator[LabelledFace]:
     """Faces in episodes of one state each, three normal ones in five."""
     options = options or Options(seed=seed)
-    scene = Scene(options)
+    # A stop without end would leave too few faces.
+    faults = tuple(fault for fault in options.faults if fault.kind != "stop")
+    running = options.model_copy(update={"seed": seed, "pallets": count, "faults": faults})
+    scene, rng = Scene(options), np.random.default_rng([seed, 4])
+    plan, cakes = itertools.tee(_episodes(count, seed))
+    in_view = itertools.islice(discharges(running, (cake for cake, _, _ in cakes)), 1, None)
+    for discharge, (_, episode, place) in zip(in_view, plan, strict=False):
+        clear, wanted = discharge.clear_times, discharge.ideal + rng.exponential(MEAN_LATENESS)
+        clock = float(clear[np.abs(clear - wanted).argmin()])
+        time = EPOCH + timedelta(hours=3 * episode, seconds=place * options.period)
+        frame = dataclasses.replace(
+            scene.frame(discharge, clock, time), clock=clock - discharge.start
+        )
+        yield LabelledFace(frame, discharge.state, episode)
+
+
+def _episodes(count: int, seed: int) -> Iterator[tuple[Cake, int, int]]:
+    """Cakes without end, each with its episode and its place in that."""
     rng = np.random.default_rng([seed, 3])
     longest = int(np.clip(count // 25, 1, 9))  # a small set still has every state several times
-
-    def episodes() -> Iterator[LabelledFace]:
-        for episode, state in enumerate(itertools.cycle(EPISODES)):
-            within_state = rng.uniform(-0.5, 0.5)
-            for pallet in range(rng.integers((longest + 1) // 2, longest + 1)):
-                # The burn drifts within an episode, and turns back at the state's limits.
-                within_state = abs((within_state + rng.normal(0, 0.15) - 0.5) % 2 - 1) - 0.5
-                lane = random_lane(rng) if rng.random() < LANE_CHANCE else None
-                cake = Cake(CENTRE[state] + within_state, int(rng.integers(2**32)), lane)
-                fall = random_fall(rng, 0, cake, options.dust)
-                clock = fall.clear_from + min(rng.exponential(0.35), 1)
-                time = EPOCH + timedelta(hours=3 * episode, seconds=pallet * options.period)
-                yield LabelledFace(scene.frame([fall], clock, time), state, episode)
-
-    return itertools.islice(episodes(), count)
+    for episode, state in enumerate(itertools.cycle(EPISODES)):
+        within_state = rng.uniform(-0.5, 0.5)
+        for place in range(rng.integers((longest + 1) // 2, longest + 1)):
+            # The burn drifts within an episode, and turns back at the state's limits.
+            within_state = abs((within_state + rng.normal(0, 0.15) - 0.5) % 2 - 1) - 0.5
+            lane = random_lane(rng) if rng.random() < LANE_CHANCE else None
+            yield Cake(CENTRE[state] + within_state, int(rng.integers(2**32)), lane), episode, place
 
 
 def write_labelled_faces(

@@ -1,4 +1,4 @@
-"""The options of a `sim://` address. docs/strand.md describes them."""
+"""The options of a `sim://` address. docs/simulator.md describes them."""
 
 import re
 from typing import Annotated, Literal, NamedTuple
@@ -17,7 +17,7 @@ FaultKind = Literal["stop", "lane", "silent", "frozen", "covered", "fouling", "s
 DEFAULT_CORNERS: Corners = ((0.035, 0.345), (0.965, 0.375), (0.955, 0.615), (0.045, 0.625))
 
 
-class Spell(NamedTuple):
+class StateRun(NamedTuple):
     state: State
     pallets: Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -28,7 +28,7 @@ class Fault(NamedTuple):
     end: Annotated[float, Field(allow_inf_nan=True)]
 
 
-def _spells(text: str) -> list[list[str]]:
+def _state_runs(text: str) -> list[list[str]]:
     return [item.split(":") if ":" in item else [item, "1"] for item in text.split(",")]
 
 
@@ -58,14 +58,18 @@ class Options(Settings):
     unit: Unit = "celsius"
     period: float = Field(default=30, ge=10, le=3600)
     pallets: int | None = Field(default=None, ge=1)
-    states: Annotated[tuple[Spell, ...], BeforeValidator(_spells)] = ()
+    states: Annotated[tuple[StateRun, ...], BeforeValidator(_state_runs)] = ()
     faults: Annotated[tuple[Fault, ...], BeforeValidator(_faults)] = ()
     corners: Annotated[Corners, BeforeValidator(_corners), AfterValidator(check_corners)] = (
         DEFAULT_CORNERS
     )
+    elevation: float = Field(default=12, ge=0, le=30)
+    turn: float = Field(default=7, ge=4, le=16)
+    slabs: int = Field(default=3, ge=1, le=3)
     contrast: float = Field(default=1, ge=0.01, le=1.4)
     noise: float = Field(default=0.6, gt=0, le=20)
     dust: float = Field(default=0.7, ge=0, le=0.9)
+    dust_delay: float = Field(default=3.5, ge=0, le=6)
     shake: float = Field(default=0, ge=0, le=0.02)
     doubles: float = Field(default=0.06, ge=0, le=1)
     stops: float = Field(default=0, ge=0, le=1)

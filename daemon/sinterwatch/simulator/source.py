@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import math
-from collections import deque
 from collections.abc import Iterator
 
 from sinterwatch.frames.frame import Frame
@@ -13,6 +12,7 @@ from sinterwatch.messages.envelope import utc_now
 from sinterwatch.simulator import strand
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.scene import Scene
+from sinterwatch.simulator.truth import discharges
 
 
 class SimulatedSource:
@@ -34,20 +34,17 @@ class SimulatedSource:
 def film(options: Options) -> Iterator[Frame | None]:
     """A frame for every tick of the camera's clock, or None while the camera is silent."""
     scene = Scene(options)
-    falls = itertools.chain.from_iterable(strand.pallets(options))
-    latest = deque([next(falls)], maxlen=2)
-    coming = next(falls)
-    end = duration(options)
+    upcoming = discharges(options)
+    discharge = next(upcoming)
     pauses = strand.shutter_pauses(options)
     pause_start, pause_end = next(pauses)
     frame = None
     for tick in itertools.count():
         clock = tick / options.fps
-        if clock >= end:
-            return
-        while clock >= coming.start:
-            latest.append(coming)
-            coming = next(falls)
+        if clock >= discharge.end:
+            if (following := next(upcoming, None)) is None:
+                return
+            discharge = following
         if clock >= pause_end:
             pause_start, pause_end = next(pauses)
         if options.fault_at("silent", clock):
@@ -56,7 +53,7 @@ def film(options: Options) -> Iterator[Frame | None]:
         if frame is not None and (clock >= pause_start or options.fault_at("frozen", clock)):
             frame = dataclasses.replace(frame, clock=clock, time=utc_now())
         else:
-            frame = scene.frame(latest, clock, utc_now())
+            frame = scene.frame(discharge, clock, utc_now())
         yield frame
 
 
@@ -64,4 +61,4 @@ def duration(options: Options) -> float:
     """Seconds until the pallet after the last one would fall."""
     if options.pallets is None:
         return math.inf
-    return next(itertools.islice(strand.pallets(options), options.pallets + 1, None))[0].start
+    return max(discharge.end for discharge in discharges(options))

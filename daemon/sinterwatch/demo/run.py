@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from sinterwatch.demo.broker import start_broker
-from sinterwatch.demo.bundles import SINTERWATCH, prepare
+from sinterwatch.demo.bundles import SINTERWATCH, train_bundles
 from sinterwatch.demo.plant import SimulatedPlant
 from sinterwatch.errors import InputError
 from sinterwatch.progress import say
@@ -42,10 +42,10 @@ allow_simulated = true
 """
 
 
-def show(
+def run_demo(
     folder: Path, seconds: float, mqtt: int | None, metrics: int | None, web: int | None
 ) -> None:
-    sinter, bof = prepare(folder.absolute())
+    sinter, bof = train_bundles(folder.absolute())
     ports = {
         "mqtt": mqtt or _free_port(1883),
         "metrics": metrics or _free_port(9814),
