@@ -22,7 +22,7 @@ from sinterwatch.tables.write import write_csv
 EPOCH = datetime(2026, 1, 5, 6, tzinfo=UTC)  # fixed, so that a seed always gives the same files
 EPISODES: tuple[State, ...] = ("normal", "under", "over", "normal", "normal")
 LANE_CHANCE = 0.12
-MEAN_LATENESS = 0.5  # seconds after the ideal frame, as no gate is perfect
+MEAN_LATENESS = 0.4  # seconds after the ideal frame, as no gate is perfect
 
 
 class LabelledFace(NamedTuple):

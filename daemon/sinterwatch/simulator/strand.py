@@ -87,7 +87,7 @@ class Pallet:
         clocks = np.asarray(clock)[..., None]
         bared = np.empty_like(across, dtype=float)
         for start, left, right in self.slabs:
-            bared[(left <= across) & (across < right)] = start + SLIDE_SECONDS / 2
+            bared[(left <= across) & (across < right)] = start + SLIDE_SECONDS
         start, left, right = self.loose_lump
         bared = np.where((left <= across) & (across < right) & (clocks >= start), start, bared)
         age = np.maximum(clocks - bared, 0)
