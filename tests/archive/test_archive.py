@@ -54,11 +54,11 @@ def test_entries_are_of_one_camera_and_a_half_open_range(tmp_path):
 def test_the_oldest_go_first_then_alarm_frames_and_labelled_ones_never(tmp_path):
     store = Store(tmp_path, max_frames=4).fill(range(4))
     store.labels.add("f0", "normal", user="operator")
-    store.archivist.pin("f1")
+    store.writer.pin("f1")
     assert store.fill(range(4, 9)).ids() == ["f0", "f1", "f7", "f8"]
 
-    store.archivist.pin("f7")
-    store.archivist.pin("f8")
+    store.writer.pin("f7")
+    store.writer.pin("f8")
     assert store.fill([9, 10]).ids() == ["f0", "f7", "f8", "f10"]
 
 
@@ -68,7 +68,7 @@ def test_the_size_limit_holds_on_the_disk_and_can_be_lowered(tmp_path):
         assert bytes_on_disk(store.fill([minute])) == store.archive.usage().bytes <= 40_000
     assert len(store.ids()) > 8
 
-    store.archivist.settings = ArchiveSettings(max_frames=2, min_free_gigabytes=0)
+    store.writer.settings = ArchiveSettings(max_frames=2, min_free_gigabytes=0)
     assert store.fill([30]).ids() == ["f29", "f30"]
 
 
@@ -77,8 +77,8 @@ def test_an_archive_full_of_labels_says_so_once_and_recovers(tmp_path, caplog):
     store = Store(tmp_path, max_frames=2).fill(range(2))
     store.labels.add_range("strand", at(0), at(9), "normal", user="operator")
     assert store.fill(range(2, 6)).ids() == ["f0", "f1"]
-    assert "full of labelled frames" in store.archivist.problem
-    assert store.archivist.dropped == 4
+    assert "full of labelled frames" in store.writer.problem
+    assert store.writer.dropped == 4
 
     store.labels.undo("strand", user="operator")
     assert store.fill([6]).ids() == ["f1", "f6"]
@@ -89,19 +89,19 @@ def test_nothing_is_pruned_while_the_labels_cannot_be_read(tmp_path):
     store = Store(tmp_path, max_frames=2).fill(range(2))
     (tmp_path / "labels.jsonl").write_text("what was a label of f0\n")
     assert store.fill([2]).ids() == ["f0", "f1"]
-    assert "line 1" in store.archivist.problem
+    assert "line 1" in store.writer.problem
 
 
 def test_on_a_low_disk_it_neither_grows_nor_empties_itself(tmp_path):
     store = Store(tmp_path).fill(range(3))
-    store.archivist.pin("f0")
+    store.writer.pin("f0")
     more_than_the_disk = shutil.disk_usage(tmp_path).total / 1e9 + 1
-    store.archivist.settings = ArchiveSettings(min_free_gigabytes=more_than_the_disk)
+    store.writer.settings = ArchiveSettings(min_free_gigabytes=more_than_the_disk)
     assert store.fill(range(3, 8)).ids() == ["f0", "f6", "f7"]
 
     store.labels.add_range("strand", at(6), at(8), "normal", user="operator")
     assert store.fill([8]).ids() == ["f0", "f6", "f7"]
-    assert "min_free_gigabytes" in store.archivist.problem
+    assert "min_free_gigabytes" in store.writer.problem
 
 
 def test_a_write_that_fails_leaves_nothing_behind(tmp_path):
@@ -111,7 +111,7 @@ def test_a_write_that_fails_leaves_nothing_behind(tmp_path):
         store = Store(pathlib.Path({str(tmp_path)!r})).fill([0])
         for minute, limit in enumerate([100, 1600, 4000, {resource.RLIM_INFINITY}], start=1):
             resource.setrlimit(resource.RLIMIT_FSIZE, (limit, {resource.RLIM_INFINITY}))
-            print(store.fill([minute]).archivist.problem is None)
+            print(store.fill([minute]).writer.problem is None)
     """
     command = [sys.executable, "-c", textwrap.dedent(script)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -124,10 +124,10 @@ def test_a_write_that_fails_leaves_nothing_behind(tmp_path):
 def test_every_frame_mode_keeps_a_sample_and_the_frame_behind_an_alarm(tmp_path):
     store = Store(tmp_path, sample_seconds=300)
     for minute in [*range(12), 0.5]:  # at the last, the camera's clock has started again
-        store.archivist.offer(small_frame(minute), verdict_named(f"f{minute}"), every_frame=True)
+        store.writer.offer(small_frame(minute), verdict_named(f"f{minute}"), every_frame=True)
     for name in ("f8", "f10", "f1", "never seen"):
-        store.archivist.pin(name)
-    store.archivist.flush()
+        store.writer.pin(name)
+    store.writer.flush()
     pinned = {entry.id: entry.pinned for entry in store.archive.entries("strand")}
     assert pinned == {"f0": False, "f0.5": False, "f5": False, "f8": True, "f10": True}
 
@@ -135,19 +135,19 @@ def test_every_frame_mode_keeps_a_sample_and_the_frame_behind_an_alarm(tmp_path)
 def test_a_slow_disk_costs_ordinary_frames_and_not_memory(tmp_path):
     store = Store(tmp_path)
     for minute in range(MAX_WAITING + 5):
-        store.archivist.offer(small_frame(minute), verdict_named(f"f{minute}"), every_frame=False)
-        store.archivist.pin("f0")
+        store.writer.offer(small_frame(minute), verdict_named(f"f{minute}"), every_frame=False)
+        store.writer.pin("f0")
     assert not any(tmp_path.iterdir())
-    store.archivist.flush()
+    store.writer.flush()
     assert store.ids()[:2] == ["f0", "f6"]
-    assert store.archivist.dropped == 5
+    assert store.writer.dropped == 5
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"not a database" * 99, "second half zeroed"])
 def test_a_lost_or_corrupt_index_is_built_again(tmp_path, damage):
     store = Store(tmp_path).fill(range(3))
-    store.archivist.pin("f1")
-    store.archivist.flush()
+    store.writer.pin("f1")
+    store.writer.flush()
     before, index = store.archive.entries("strand"), store.archive.folder / "index.sqlite3"
     if damage is None:
         index.unlink()
@@ -158,7 +158,7 @@ def test_a_lost_or_corrupt_index_is_built_again(tmp_path, damage):
     assert store.archive.entries("strand") == before
 
 
-def test_a_start_puts_right_what_a_crash_or_a_person_left(tmp_path):
+def test_a_start_repairs_what_a_crash_or_a_person_left(tmp_path):
     archive = Store(tmp_path).fill(range(3)).archive
     deleted, noteless = archive.entry("f0").path, archive.entry("f1")
     deleted.unlink()

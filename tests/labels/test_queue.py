@@ -1,6 +1,7 @@
 import numpy as np
 
-from sinterwatch.labels.order import SKETCH_LENGTH, Pool, order
+from sinterwatch.archive.sketch import SKETCH_LENGTH
+from sinterwatch.labels.order import Candidates, order
 from sinterwatch.labels.queue import LabelQueue
 from tests.support.archives import Store, at, small_frame
 
@@ -33,9 +34,11 @@ def test_with_no_model_the_labels_show_where_the_doubt_is():
         return np.repeat(np.array(values, float)[:, None], SKETCH_LENGTH, axis=1)
 
     heats, known = np.arange(200, 901, 5), [*range(200, 380, 30), *range(450, 900, 60)]
-    pool = Pool(sketches(heats), np.full(len(heats), np.nan), np.zeros(len(heats), bool))
+    candidates = Candidates(
+        sketches(heats), np.full(len(heats), np.nan), np.zeros(len(heats), bool)
+    )
     classes = np.where(np.array(known) < 400, "over", "normal")
-    ((pick, reason),) = order(pool, sketches(known), classes, turn=0, count=1)
+    ((pick, reason),) = order(candidates, sketches(known), classes, turn=0, count=1)
     assert reason == "doubtful"
     assert 350 < heats[pick] < 450
 

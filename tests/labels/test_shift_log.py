@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from sinterwatch.errors import InputError
-from sinterwatch.labels.shift_log import Columns, read_shift_log
+from sinterwatch.labels.shift_log import LogColumns, read_shift_log
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -15,7 +15,7 @@ def utc(text):
 
 def read(tmp_path, text, **options):
     (path := tmp_path / "log.csv").write_text(text)
-    return read_shift_log(path, "strand", Columns(), zone=BERLIN, **options)
+    return read_shift_log(path, "strand", LogColumns(), zone=BERLIN, **options)
 
 
 def test_a_night_shift_ends_next_day_even_as_the_clocks_change(tmp_path):

@@ -1,4 +1,4 @@
-"""An archive filled through the real archivist."""
+"""An archive filled through the real writer."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -32,13 +32,15 @@ class Store:
     def __init__(self, state_dir, **settings):
         self.archive = FrameArchive(state_dir)
         self.labels = Labels(state_dir)
-        self.archivist = ArchiveWriter(
-            self.archive, ArchiveSettings(**{"min_free_gigabytes": 0} | settings)
+        self.writer = ArchiveWriter(
+            self.archive,
+            ArchiveSettings(**{"min_free_gigabytes": 0} | settings),
+            self.labels.locked,
         )
 
     def keep(self, name, frame, **fields):
-        self.archivist.offer(frame, verdict_named(name, **fields), every_frame=False)
-        self.archivist.flush()
+        self.writer.offer(frame, verdict_named(name, **fields), every_frame=False)
+        self.writer.flush()
 
     def fill(self, minutes):
         """A frame at each minute, named f0, f1 and so on."""

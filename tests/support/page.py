@@ -8,10 +8,11 @@ import httpx
 
 from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
 from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
-from sinterwatch.archive.store import ArchiveSettings, FrameArchive
+from sinterwatch.archive.store import ArchiveSettings
 from sinterwatch.archive.writer import ArchiveWriter
 from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.settings import JournalSettings
+from sinterwatch.labels.store import Labels
 from sinterwatch.messages.alarms import CommandReply, Event
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.overview import BofOverview, CameraOverview, ModelInfo, Overview
@@ -38,9 +39,8 @@ class StillPlant:
         self.journal = Journal(state_dir, JournalSettings(reserve_megabytes=0))
         self.actions = []
         self.changes = {}  # to the overview
-        self._archivist = ArchiveWriter(
-            FrameArchive(state_dir), ArchiveSettings(min_free_gigabytes=0)
-        )
+        labels, limits = Labels(state_dir), ArchiveSettings(min_free_gigabytes=0)
+        self._writer = ArchiveWriter(labels.archive, limits, labels.locked)
         watched = {CAMERA: MonitoredCamera("normal", classes, CameraAlarmSettings())}
         self._alarms = AlarmSystem(AlarmSettings(), watched, True, None, utc_now())
         self._faces = labelled_faces(10_000, 0, Options.of(f"sim://?size={size}"))
@@ -73,8 +73,8 @@ class StillPlant:
             fields = judged | {"confidence": 0.9, "probabilities": others | {state: 0.9}} | fields
         verdict = self._judge.verdict(frame, HEALTHY, 30).model_copy(update=fields)
         if keep:
-            self._archivist.offer(frame, verdict, every_frame=False, face=DEFAULT_FACE)
-            self._archivist.flush()
+            self._writer.offer(frame, verdict, every_frame=False, face=DEFAULT_FACE)
+            self._writer.flush()
         self.journal.add_verdict(verdict, verdict.model_dump_json())
         self._record(self._alarms.on_verdict(verdict, utc_now()))
         self.change_camera(verdict=verdict, key_verdict=verdict, key_frame=frame, preview=frame)
@@ -116,7 +116,7 @@ class StillPlant:
         return dataclasses.replace(overview, **self.changes)
 
     def command(self, command):
-        refusal, transitions = self._alarms.obey(command, utc_now())
+        refusal, transitions = self._alarms.execute(command, utc_now())
         self._record(transitions)
         self.record_action(command.user, command.action, command.alarm)
         return CommandReply(outcome="refused" if refusal else "done", reason=refusal, **SENDER)

@@ -9,7 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from sinterwatch.errors import InputError
-from sinterwatch.web.app import MOST_BODY_BYTES, OPEN_TO_ALL, VIEWS
+from sinterwatch.web.app import MAX_BODY_BYTES, OPEN_TO_ALL, VIEWS
 from sinterwatch.web.passwords import hash_password, hash_token, password_matches
 from sinterwatch.web.server import WebServer
 from sinterwatch.web.settings import WebSettings
@@ -61,7 +61,7 @@ def test_unsafe_settings_are_refused_without_showing_a_secret(settings, cause):
     assert "hunter22" not in str(refusal.value)
 
 
-def test_a_stranger_sees_and_does_nothing(locked, plant):
+def test_an_anonymous_user_sees_and_does_nothing(locked, plant):
     plant.raise_alarm()
     for method, path in GUARDED:
         answer = locked.request(method, path, params={"token": "wrong"})
@@ -171,7 +171,7 @@ def test_behind_a_proxy_the_listed_name_and_its_scheme_count(locked):
 
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_large_request_is_refused(client, chunked):
-    body = b"x" * (MOST_BODY_BYTES + 1)
+    body = b"x" * (MAX_BODY_BYTES + 1)
     assert client.post("/alarms", content=iter([body]) if chunked else body).status_code == 413
 
 

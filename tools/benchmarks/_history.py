@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from sinterwatch.archive.paths import place_of
+from sinterwatch.archive.sketch import sketch
 from sinterwatch.archive.store import NOTE_SUFFIX, Note
 from sinterwatch.frames.files import write_frame
 from sinterwatch.frames.frame import Frame
 from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.settings import JournalSettings
-from sinterwatch.labels.order import sketch
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.alarms import Event
 from sinterwatch.messages.bof import HeatResult

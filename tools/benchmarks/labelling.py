@@ -102,8 +102,8 @@ def _queue_order(frames: list[tuple[Frame, str]], seed: int) -> np.ndarray:
         store = Store(Path(folder))
         for verdict_id, (frame, _) in zip(places, frames, strict=True):
             verdict = verdict_named(verdict_id)
-            store.archivist.offer(frame, verdict, every_frame=False, face=DEFAULT_FACE)
-            store.archivist.flush()
+            store.writer.offer(frame, verdict, every_frame=False, face=DEFAULT_FACE)
+            store.writer.flush()
         queue = LabelQueue(store.labels)
         for _ in range(max(BUDGETS)):
             (chosen,) = queue.next("strand")

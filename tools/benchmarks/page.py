@@ -19,9 +19,9 @@ from sinterwatch.registry.comparison import Comparison
 from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.web.app import VIEWS
+from sinterwatch.web.templating import link
 from sinterwatch.web.trend import SPANS
 from sinterwatch.web.views.live import TREND_RENEWAL_SECONDS
-from sinterwatch.web.wording import link
 from tests.support.broker import wait_until
 from tests.support.plant import bof_section
 from tools.benchmarks._common import show

@@ -58,9 +58,9 @@ INSERT = (
 class Index:
     """No connection is kept and there is no WAL, so any thread can read, even on a full disk."""
 
-    def __init__(self, path: Path, survey: Callable[[], Iterable[Row]]) -> None:
+    def __init__(self, path: Path, scan: Callable[[], Iterable[Row]]) -> None:
         self._path = path
-        self._survey = survey
+        self._scan = scan
 
     def run(self, statement: str, *values: object) -> list[Any]:
         if not self._path.parent.exists():
@@ -98,5 +98,5 @@ class Index:
         if self._version(database) == 0:  # unless another process was quicker
             for statement in SCHEMA:
                 database.execute(statement)
-            database.executemany(INSERT, self._survey())
+            database.executemany(INSERT, self._scan())
         database.execute("COMMIT")

@@ -72,11 +72,11 @@ class Usage(NamedTuple):
 
 
 class FrameArchive:
-    """Any process may read. Only the daemon's archivist writes."""
+    """Any process may read. Only the daemon's ArchiveWriter writes."""
 
     def __init__(self, state_dir: Path) -> None:
         self.folder = state_dir / "archive"
-        self.index = Index(self.folder / "index.sqlite3", self._survey)
+        self.index = Index(self.folder / "index.sqlite3", self._scan)
 
     def entry(self, verdict_id: str) -> Entry | None:
         return next(iter(self._entries(f"id IN {IDS}", id_list([verdict_id]))), None)
@@ -143,7 +143,7 @@ class FrameArchive:
         self.index.run(f"DELETE FROM frames WHERE file IN {IDS}", id_list(files))
 
     def reconcile(self) -> None:
-        """Put right what a crash, or someone deleting or restoring files, has left."""
+        """Repair what a crash, or someone deleting or restoring files, has left."""
         listed = {file for (file,) in self.index.run("SELECT file FROM frames")}
         files = self._files()
         present = {file for file in files if file.endswith(FRAME_SUFFIX)}
@@ -170,7 +170,7 @@ class FrameArchive:
         """As text: making 40,000 Paths would hold up the other threads for a second."""
         return set(glob("*/*/*", root_dir=self.folder, include_hidden=True))  # noqa: PTH207
 
-    def _survey(self) -> list[Row]:
+    def _scan(self) -> list[Row]:
         return self._rows(file for file in self._files() if file.endswith(FRAME_SUFFIX))
 
     def _rows(self, files: Iterable[str]) -> list[Row]:

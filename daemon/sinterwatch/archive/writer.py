@@ -5,13 +5,14 @@ import math
 import shutil
 import threading
 from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+from sinterwatch.archive.sketch import sketch
 from sinterwatch.archive.store import IDS, ArchiveSettings, FrameArchive, Note, id_list
 from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Frame
-from sinterwatch.labels.order import sketch
-from sinterwatch.labels.store import Labels
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.sinter.settings import FaceSettings
 
@@ -26,7 +27,7 @@ MAX_PRUNED_AT_ONCE = 500  # labelling waits meanwhile
 
 
 @dataclass(slots=True, eq=False)
-class Offer:
+class PendingFrame:
     frame: Frame
     verdict: Verdict
     face: FaceSettings
@@ -34,17 +35,23 @@ class Offer:
 
 
 class ArchiveWriter:
-    def __init__(self, archive: FrameArchive, settings: ArchiveSettings) -> None:
+    def __init__(
+        self,
+        archive: FrameArchive,
+        settings: ArchiveSettings,
+        labelled: Callable[[], AbstractContextManager[list[str]]],
+    ) -> None:
+        """`labelled` gives the frames that are never pruned, and locks that list meanwhile."""
         self.settings = settings
         self.dropped = 0  # frames that should have been kept, and were not
         self.problem: str | None = None  # why frames are not being kept
         self._archive = archive
-        self._labels = Labels(archive.folder.parent)
+        self._labelled = labelled
         self._work = threading.Condition()
         self._writing = threading.Lock()
-        self._waiting: deque[Offer] = deque()
+        self._waiting: deque[PendingFrame] = deque()
         self._pins: deque[str] = deque(maxlen=1000)
-        self._recent: dict[str, deque[Offer]] = defaultdict(lambda: deque(maxlen=RECENT))
+        self._recent: dict[str, deque[PendingFrame]] = defaultdict(lambda: deque(maxlen=RECENT))
         self._sampled_at: dict[str, float] = {}
         self._reconciled = False
 
@@ -59,7 +66,7 @@ class ArchiveWriter:
         """Never touches the disk."""
         if self.settings.max_frames == 0:
             return
-        offer, camera = Offer(frame, verdict, face), verdict.camera or ""
+        offer, camera = PendingFrame(frame, verdict, face), verdict.camera or ""
         with self._work:
             # Negative when the source's clock has started again.
             since_sample = frame.clock - self._sampled_at.get(camera, -math.inf)
@@ -109,14 +116,14 @@ class ArchiveWriter:
         while self.step(0):
             pass
 
-    def _enqueue(self, offer: Offer) -> None:
+    def _enqueue(self, offer: PendingFrame) -> None:
         self._waiting.append(offer)
         if len(self._waiting) > MAX_WAITING:
             self._waiting.remove(min(self._waiting, key=lambda waiting: waiting.pinned))
             self.dropped += 1
         self._work.notify()
 
-    def _keep(self, offer: Offer) -> None:
+    def _keep(self, offer: PendingFrame) -> None:
         if not self._reconciled:
             self._archive.folder.mkdir(parents=True, exist_ok=True)
             self._archive.reconcile()
@@ -132,7 +139,7 @@ class ArchiveWriter:
         )
         self._archive.store(offer.frame, note)
 
-    def _make_room(self, offer: Offer) -> None:
+    def _make_room(self, offer: PendingFrame) -> None:
         settings, used = self.settings, self._archive.usage()
         size = _size_at_most(offer.frame)
         if size > settings.max_gigabytes * GIGABYTE:
@@ -156,7 +163,7 @@ class ArchiveWriter:
     def _prune(self, frames: int, size: float, *, pinned_too: bool) -> bool:
         """Remove at least this many frames and bytes, the oldest first. Says whether it could."""
         while frames > 0 or size > 0:
-            with self._labels.held_still() as labelled:
+            with self._labelled() as labelled:
                 oldest = self._archive.index.run(
                     f"SELECT file, size FROM frames WHERE pinned <= ? AND id NOT IN {IDS} "
                     "ORDER BY pinned, seq LIMIT ?",

@@ -45,7 +45,7 @@ class HeatClassifier:
         self._keys = {name: fold(name) for name in names}
         self._target = names.index(self.target_column)
         self._usual_inputs = int(self._encoder.always_present.sum())
-        self._most_lacking = min(max(2, self._usual_inputs // 4), self._usual_inputs // 2)
+        self._max_absent = min(max(2, self._usual_inputs // 4), self._usual_inputs // 2)
         self._session = open_session(graph)
 
     @classmethod
@@ -83,7 +83,7 @@ class HeatClassifier:
         # Rounding the distribution, not the labels, keeps their probabilities consistent.
         probabilities = label_probabilities(answers[:, :4].round(4)).round(4).tolist()
         names = self.columns
-        for chances, error, missing, strange, absent in zip(
+        for chances, error, missing, out_of_range, absent in zip(
             probabilities,
             answers[:, 4].round(1).tolist(),
             encoded.missing.tolist(),
@@ -92,13 +92,16 @@ class HeatClassifier:
             strict=True,
         ):
             yield (any(absent) and self.refusal(absent)) or Score(
-                chances, error + 0.0, list(compress(names, missing)), list(compress(names, strange))
+                chances,
+                error + 0.0,
+                list(compress(names, missing)),
+                list(compress(names, out_of_range)),
             )
 
     def refusal(self, absent: Sequence[bool]) -> str | None:
         """Why a heat that lacks these of the inputs cannot be scored, if it cannot."""
         lacking = list(compress(self.columns, self._encoder.always_present & absent))
-        if len(lacking) > self._most_lacking:
+        if len(lacking) > self._max_absent:
             return (
                 f"{len(lacking)} of the {self._usual_inputs} inputs that training always had are "
                 f"missing or 0 (sent too early, or under other names?): {', '.join(lacking)}"

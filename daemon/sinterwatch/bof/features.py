@@ -52,17 +52,17 @@ class Encoder:
     def encode(self, inputs: Inputs) -> Encoded:
         values, count = inputs.numbers, len(self.numbers)
         features = np.empty((len(inputs), len(self.names)))
-        missing, strange = np.empty((2, *features.shape), bool)
+        missing, out_of_range = np.empty((2, *features.shape), bool)
         missing[:, :count] = np.isnan(values) | (values == self._codes).any(axis=0)
         usual_zero = (values == 0) & self._zero_is_usual
-        strange[:, :count] = ((values < self._low) | (values > self._high)) & ~usual_zero
+        out_of_range[:, :count] = ((values < self._low) | (values > self._high)) & ~usual_zero
         features[:, :count] = (values.clip(self._least, self._most) - self._centre) * self._scale
         for column, each in enumerate(self.categories, start=count):
             texts = inputs.categories[:, column - count]
             features[:, column] = [each.levels.get(text, 0.0) for text in texts]
             missing[:, column] = [text is None for text in texts]
-            strange[:, column] = [text not in each.levels for text in texts]
+            out_of_range[:, column] = [text not in each.levels for text in texts]
         features[missing] = 0
         absent = missing.copy()
-        absent[:, :count] |= strange[:, :count] & (values == 0)
-        return Encoded(features, missing, strange & ~missing, absent)
+        absent[:, :count] |= out_of_range[:, :count] & (values == 0)
+        return Encoded(features, missing, out_of_range & ~missing, absent)

@@ -118,7 +118,7 @@ class Capture:
     def _listen(self, process: CaptureProcess) -> None:
         """Return when the process has gone or is of no more use."""
         settings = self._settings
-        timeout = settings.patience_seconds
+        timeout = settings.effective_timeout_seconds
         expects_frames = not settings.is_replay or settings.at_end == "follow"
         live = settings.origin == "live"
         allowed = CONNECT_SECONDS + timeout if live else REPLAY_SECONDS + 1 / (settings.fps or 1)

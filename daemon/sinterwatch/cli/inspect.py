@@ -8,7 +8,7 @@ import typer
 
 from sinterwatch.cli.options import AsJson
 
-LONGEST_VALUE = 160
+MAX_VALUE_LENGTH = 160
 
 
 def inspect(
@@ -19,16 +19,16 @@ def inspect(
     if file.is_dir():
         from sinterwatch.bundle.store import read_manifest
 
-        facts = read_manifest(file)
+        fields = read_manifest(file)
     else:
         from sinterwatch.frames.files import describe, read_frame
 
-        facts = describe(read_frame(file))
+        fields = describe(read_frame(file))
     if as_json:
-        print(json.dumps(facts, ensure_ascii=False))
+        print(json.dumps(fields, ensure_ascii=False))
         return
-    width = max(map(len, facts))
-    for name, value in facts.items():
+    width = max(map(len, fields))
+    for name, value in fields.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        cut = f"{text[:LONGEST_VALUE]}… (see --json)" if len(text) > LONGEST_VALUE else text
+        cut = f"{text[:MAX_VALUE_LENGTH]}… (see --json)" if len(text) > MAX_VALUE_LENGTH else text
         print(f"{name:<{width}}  {cut}")

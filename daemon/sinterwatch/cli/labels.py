@@ -52,12 +52,12 @@ def import_log(
     ] = False,
 ) -> None:
     """Label every archived frame in the time ranges of a shift log."""
-    from sinterwatch.labels.shift_log import Columns, read_shift_log
+    from sinterwatch.labels.shift_log import LogColumns, read_shift_log
     from sinterwatch.labels.store import usual_classes
     from sinterwatch.progress import say
 
     name, settings, labels, _, zone = choose_camera(config, camera, time_zone)
-    columns, classes = Columns(start, end, label, date), usual_classes(settings.normal)
+    columns, classes = LogColumns(start, end, label, date), usual_classes(settings.normal)
     log = read_shift_log(
         table, name, columns, zone=zone, dates=dates, encoding=encoding, classes=classes
     )

@@ -10,7 +10,7 @@ import typer
 from sinterwatch.errors import InputError
 from sinterwatch.web.passwords import hash_password, hash_token
 
-SHORTEST_PASSWORD = 8
+MIN_PASSWORD_LENGTH = 8
 
 
 def login(
@@ -41,6 +41,6 @@ def _ask_password() -> str:
         password = typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
     else:
         password = sys.stdin.readline().rstrip("\r\n")
-    if len(password) < SHORTEST_PASSWORD:
-        raise InputError(f"the password is too short: use {SHORTEST_PASSWORD} characters or more")
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise InputError(f"the password is too short: use {MIN_PASSWORD_LENGTH} characters or more")
     return password

@@ -30,7 +30,7 @@ Kind = TypeVar("Kind", bound=Record)
 
 
 class JsonlLog(Generic[Kind]):
-    """Any thread or process may read at any time. Writers take turns."""
+    """Any thread or process may read at any time. Writers hold a lock."""
 
     def __init__(self, path: Path, kind: type[Kind]) -> None:
         self.path = path
@@ -53,8 +53,8 @@ class JsonlLog(Generic[Kind]):
             return list(self._records)
 
     @contextmanager
-    def turn(self) -> Iterator[Callable[[Kind], None]]:
-        """Hold other writers off, and give the function that appends a record."""
+    def locked(self) -> Iterator[Callable[[Kind], None]]:
+        """Lock out other writers, and give the function that appends a record."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)

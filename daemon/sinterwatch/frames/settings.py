@@ -164,7 +164,7 @@ class SourceSettings(Settings):
         return url["host"].strip("[]"), int(url["port"] or usual[url["scheme"]])
 
     @property
-    def patience_seconds(self) -> float:
+    def effective_timeout_seconds(self) -> float:
         return self.timeout_seconds or (300 if self.at_end == "follow" else 5)
 
     def url_with_password(self) -> str:

@@ -13,10 +13,10 @@ from sinterwatch.errors import InputError
 from sinterwatch.labels.store import Label, Labels
 from sinterwatch.tables.write import write_csv
 
-FEWEST_GROUPS = 10
+MIN_GROUPS = 10
 HEADER = ["file", "group", "label", "frame_time", "labelled_at", "user", "origin", "by_range"]
 SHORT_SPAN = (
-    f"The labelled frames come from under {FEWEST_GROUPS} different hours, so they are grouped in "
+    f"The labelled frames come from under {MIN_GROUPS} different hours, so they are grouped in "
     "shorter runs. Neighbouring runs are alike: expect the scores to flatter the model."
 )
 
@@ -38,13 +38,13 @@ def labelled_frames(labels: Labels, camera: str, since: datetime | None = None) 
 
 
 def spans_few_hours(frames: Sequence[Labelled]) -> bool:
-    return len(set(_hours(frames))) < FEWEST_GROUPS
+    return len(set(_hours(frames))) < MIN_GROUPS
 
 
 def time_groups(frames: Sequence[Labelled]) -> list[str]:
     """Neighbouring pallets are alike, so each hour is a group; failing that, each tenth."""
     if spans_few_hours(frames):
-        return [f"run-{place * FEWEST_GROUPS // len(frames)}" for place in range(len(frames))]
+        return [f"run-{place * MIN_GROUPS // len(frames)}" for place in range(len(frames))]
     return _hours(frames)
 
 

@@ -10,23 +10,17 @@ from typing import Literal
 
 import numpy as np
 
-from sinterwatch.frames.frame import Frame
-from sinterwatch.sinter.face import rectify
-from sinterwatch.sinter.settings import FaceSettings
-
 Reason = Literal["doubtful", "unfamiliar", "varied"]
 
-SKETCH_SIZE = (3, 12)  # few columns and many rows: the red layer's height tells the state
-SKETCH_LENGTH = SKETCH_SIZE[0] * SKETCH_SIZE[1]
 TURNS: tuple[Reason, ...] = ("doubtful", "unfamiliar", "doubtful", "varied")
 VARIED_FIRST = 12  # labels, before their own doubt means anything
 DOUBTFUL_SHARE = 0.2
-MOST_WEIGHED = 300  # the cost of a pick is the square of this
+MAX_CANDIDATES = 300  # the cost of a pick is the square of this
 RIDGE = 0.3
 
 
 @dataclass(frozen=True)
-class Pool:
+class Candidates:
     """Unlabelled frames, in random order."""
 
     sketches: np.ndarray  # (frames, SKETCH_LENGTH)
@@ -34,32 +28,27 @@ class Pool:
     unfamiliar: np.ndarray  # (frames,) bool
 
 
-def sketch(frame: Frame, face: FaceSettings) -> np.ndarray:
-    small = rectify(frame, face, SKETCH_SIZE)
-    return np.nan_to_num(small.reshape(SKETCH_LENGTH, -1).mean(axis=1), posinf=0, neginf=0)
-
-
 def order(
-    pool: Pool, labelled: np.ndarray, classes: np.ndarray, turn: int, count: int
+    candidates: Candidates, labelled: np.ndarray, classes: np.ndarray, turn: int, count: int
 ) -> list[tuple[int, Reason]]:
-    """The pool's first `count` frames, given the sketches and classes of the labelled ones."""
-    sketches = pool.sketches
+    """The first `count` frames, given the sketches and classes of the labelled ones."""
+    sketches = candidates.sketches
     if not len(sketches):
         return []
     to_labelled = _distances(sketches, labelled)
     # No frame is further than this from any other, so it serves where there is no label yet.
     gap = to_labelled.min(axis=1, initial=np.linalg.norm(np.ptp(sketches, axis=0)))
     among: dict[Reason, np.ndarray] = {
-        "doubtful": _doubtful(pool, labelled, classes, to_labelled),
-        "unfamiliar": pool.unfamiliar,
+        "doubtful": _doubtful(candidates, labelled, classes, to_labelled),
+        "unfamiliar": candidates.unfamiliar,
         "varied": np.ones(len(sketches), bool),
     }
     unchosen = np.ones(len(sketches), bool)
     chosen: list[tuple[int, Reason]] = []
     for place in range(min(count, len(sketches))):
-        wishes: tuple[Reason, ...] = (TURNS[(turn + place) % len(TURNS)], "doubtful", "varied")
-        reason = next(wish for wish in wishes if (among[wish] & unchosen).any())
-        rows = np.flatnonzero(among[reason] & unchosen)[:MOST_WEIGHED]
+        preferences: tuple[Reason, ...] = (TURNS[(turn + place) % len(TURNS)], "doubtful", "varied")
+        reason = next(reason for reason in preferences if (among[reason] & unchosen).any())
+        rows = np.flatnonzero(among[reason] & unchosen)[:MAX_CANDIDATES]
         closed = np.maximum(gap[rows] - _distances(sketches[rows], sketches[rows]), 0)
         pick = int(rows[closed.sum(axis=1).argmax()])
         chosen.append((pick, reason))
@@ -69,10 +58,10 @@ def order(
 
 
 def _doubtful(
-    pool: Pool, labelled: np.ndarray, classes: np.ndarray, to_labelled: np.ndarray
+    candidates: Candidates, labelled: np.ndarray, classes: np.ndarray, to_labelled: np.ndarray
 ) -> np.ndarray:
     """The frames that the model doubted most, and those that the labels so far leave most open."""
-    doubtful = _highest(pool.doubt, pool.doubt > 0)
+    doubtful = _highest(candidates.doubt, candidates.doubt > 0)
     if len(labelled) >= VARIED_FIRST and len(set(classes)) > 1:
         # Kernel ridge regression on the sketches: unlike the model, it learns from each new label.
         between = _distances(labelled, labelled)

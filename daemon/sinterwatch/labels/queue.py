@@ -1,11 +1,12 @@
-"""The frames to label next. Only a bounded pool is weighed, so a full archive is no slower."""
+"""The frames to label next. Only a bounded sample is ranked, so a full archive is no slower."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from sinterwatch.archive.sketch import SKETCH_LENGTH
 from sinterwatch.archive.store import IDS, id_list
-from sinterwatch.labels.order import SKETCH_LENGTH, Pool, Reason, order
+from sinterwatch.labels.order import Candidates, Reason, order
 from sinterwatch.labels.store import Labels
 
 CLOSED = IDS.replace("?", "?2")
@@ -14,7 +15,7 @@ OPEN = f"""
     WHERE camera = ?1 AND sketch NOTNULL AND NOT spoiled AND id NOT IN {CLOSED}
 """
 # Ids are random, so the first in their order are a fair sample, and the same one each time.
-POOL = f"""
+CANDIDATES = f"""
     SELECT id, doubt, unfamiliar, sketch FROM frames WHERE seq IN (
         SELECT * FROM ({OPEN} ORDER BY id LIMIT 1000)
         UNION SELECT * FROM ({OPEN} AND doubt > 0 ORDER BY doubt DESC LIMIT 200)
@@ -40,8 +41,8 @@ class LabelQueue:
         """Skipped frames come last, and none comes once it is labelled."""
         labels, skipped = self._labels.current(camera), self._labels.skipped(camera)
         labelled = list(labels)
-        rows = self._archive.index.run(POOL, camera, id_list(labelled + skipped))
-        pool = Pool(
+        rows = self._archive.index.run(CANDIDATES, camera, id_list(labelled + skipped))
+        candidates = Candidates(
             sketches=_stack([row[3] for row in rows]),
             doubt=np.array([row[1] for row in rows], float),
             unfamiliar=np.array([row[2] for row in rows], bool),
@@ -52,7 +53,7 @@ class LabelQueue:
             f"SELECT id, sketch FROM frames WHERE sketch NOTNULL AND id IN {IDS}", id_list(weighed)
         )
         chosen = order(
-            pool,
+            candidates,
             labelled=_stack([sketch for _, sketch in known]),
             classes=np.array([labels[frame].name for frame, _ in known]),
             turn=len(labelled) + len(skipped),

@@ -24,7 +24,7 @@ DAY = timedelta(days=1)
 HALF_A_DAY = DAY / 2
 
 
-class Columns(NamedTuple):
+class LogColumns(NamedTuple):
     start: str = "start"
     end: str = "end"
     label: str = "label"
@@ -41,7 +41,7 @@ class ShiftLog:
 def read_shift_log(
     path: Path,
     camera: str,
-    columns: Columns,
+    columns: LogColumns,
     *,
     zone: tzinfo | None,
     dates: DateOrder | None = None,

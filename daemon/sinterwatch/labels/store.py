@@ -51,15 +51,15 @@ class Label(NamedTuple):
     ranged: bool  # from a time range, rather than from looking at this frame
 
 
-class Standing:
-    """What a run of steps comes to."""
+class LabelState:
+    """The labels and skips that result from a sequence of steps."""
 
     def __init__(self) -> None:
         self.steps: list[Step] = []  # those not undone
         self.labels: dict[str, Label] = {}
         self.skipped: dict[str, str] = {}  # frame -> camera, the latest skip last
 
-    def take(self, steps: Sequence[Step]) -> None:
+    def extend(self, steps: Sequence[Step]) -> None:
         unapplied, undone = len(self.steps), False
         for step in steps:
             if step.action != "undo":
@@ -78,7 +78,7 @@ class Standing:
                 return place
         return None
 
-    def open_to_ranges(self, frame: str) -> bool:
+    def accepts_range(self, frame: str) -> bool:
         return frame not in self.labels or self.labels[frame].ranged
 
     def _apply(self, step: Step) -> None:
@@ -91,7 +91,7 @@ class Standing:
                 continue
             label = Label(mark.name, step.camera, step.time, step.user, step.origin, ranged)
             for frame in mark.frames:
-                if not ranged or self.open_to_ranges(frame):
+                if not ranged or self.accepts_range(frame):
                     self.labels[frame] = label
 
 
@@ -100,17 +100,17 @@ class Labels:
         self.archive = FrameArchive(state_dir)
         self._log = JsonlLog(state_dir / "labels.jsonl", Step)
         self._lock = threading.Lock()
-        self._taken: list[Step] = []
-        self._standing = Standing()
+        self._applied: list[Step] = []
+        self._state = LabelState()
 
     def add(self, verdict_id: str, name: str, *, user: str, origin: str = "page") -> None:
-        with self._log.turn() as append:
+        with self._log.locked() as append:
             camera = self._camera_of(verdict_id)
             mark = Mark(name=class_name(name, self.counts(camera)), frames=[verdict_id])
             append(Step(user=user, origin=origin, camera=camera, action="label", marks=[mark]))
 
     def skip(self, verdict_id: str, *, user: str, origin: str = "page") -> None:
-        with self._log.turn() as append:
+        with self._log.locked() as append:
             camera, mark = self._camera_of(verdict_id), Mark(frames=[verdict_id])
             append(Step(user=user, origin=origin, camera=camera, action="skip", marks=[mark]))
 
@@ -131,7 +131,7 @@ class Labels:
         self, camera: str, spans: Sequence[Span], *, user: str, origin: str
     ) -> list[Mark]:
         """Label the frames now kept in each span, as one step."""
-        with self._log.turn() as append:
+        with self._log.locked() as append:
             marks = self.preview(camera, spans)
             if filled := [mark for mark in marks if mark.frames]:
                 append(Step(user=user, origin=origin, camera=camera, action="range", marks=filled))
@@ -157,22 +157,22 @@ class Labels:
 
     def undo(self, camera: str, *, user: str, origin: str = "page") -> list[str]:
         """Take back this user's latest label, range or skip, and give its frames."""
-        with self._log.turn() as append:
-            with self._now() as standing:
-                if (place := standing.latest(camera, user)) is None:
+        with self._log.locked() as append:
+            with self._current_state() as state:
+                if (place := state.latest(camera, user)) is None:
                     return []
-                marks = standing.steps[place].marks
+                marks = state.steps[place].marks
             append(Step(user=user, origin=origin, camera=camera, action="undo"))
         return [frame for mark in marks for frame in mark.frames]
 
     def get(self, verdict_id: str) -> Label | None:
-        with self._now() as standing:
-            return standing.labels.get(verdict_id)
+        with self._current_state() as state:
+            return state.labels.get(verdict_id)
 
     def current(self, camera: str | None = None) -> dict[str, Label]:
         """By verdict id, in the order in which they were first labelled."""
-        with self._now() as standing:
-            labels = standing.labels.items()
+        with self._current_state() as state:
+            labels = state.labels.items()
             return {frame: label for frame, label in labels if camera in (None, label.camera)}
 
     def counts(self, camera: str) -> dict[str, int]:
@@ -185,25 +185,25 @@ class Labels:
 
     def skipped(self, camera: str) -> list[str]:
         """Frames that were skipped and are still unlabelled, the latest skip last."""
-        with self._now() as standing:
-            skips = standing.skipped.items()
-            return [frame for frame, at in skips if at == camera and frame not in standing.labels]
+        with self._current_state() as state:
+            skips = state.skipped.items()
+            return [frame for frame, at in skips if at == camera and frame not in state.labels]
 
     @contextmanager
-    def held_still(self) -> Iterator[list[str]]:
+    def locked(self) -> Iterator[list[str]]:
         """The labelled frames, to which nobody can add until the block ends."""
-        with self._log.turn():
+        with self._log.locked():
             yield list(self.current())
 
     @contextmanager
-    def _now(self) -> Iterator[Standing]:
+    def _current_state(self) -> Iterator[LabelState]:
         with self._lock:
-            steps, taken = self._log.read(), len(self._taken)
-            if taken and (len(steps) < taken or steps[taken - 1] is not self._taken[-1]):
-                self._standing, taken = Standing(), 0  # the file was replaced
-            self._standing.take(steps[taken:])
-            self._taken = steps
-            yield self._standing
+            steps, applied = self._log.read(), len(self._applied)
+            if applied and (len(steps) < applied or steps[applied - 1] is not self._applied[-1]):
+                self._state, applied = LabelState(), 0  # the file was replaced
+            self._state.extend(steps[applied:])
+            self._applied = steps
+            yield self._state
 
     def _camera_of(self, verdict_id: str) -> str:
         if (entry := self.archive.entry(verdict_id)) is None:

@@ -129,7 +129,7 @@ class BSTASelector(Selector):
         if not callable(self.fitness):
             checks.check_choice("fitness", self.fitness, FITNESSES)
         if self.max_fraction is not None:
-            checks.check_positive("max_fraction", self.max_fraction, most=1)
+            checks.check_positive("max_fraction", self.max_fraction, maximum=1)
         checks.check_counts(n_classes, max_rows=self.max_rows)
         checks.check_counts(
             n_rounds=self.n_rounds,
@@ -149,14 +149,14 @@ class BSTASelector(Selector):
     ) -> tuple[np.ndarray, Search]:
         """Algorithm 1 on these columns. The mask comes back at full width."""
         state = _State(fitness, columns, self.n_features_in_, _first_mask(weights, limit, rng))
-        course = [(state.score, state.bits.sum())]
+        history = [(state.score, state.bits.sum())]
         for iteration in range(self.n_iterations):
             for candidates in self._transitions(state, weights, iteration, rng):
                 sizes = candidates.sum(axis=1)
                 state.consider(candidates[(sizes > 0) & (sizes <= limit)])
-            course.append((state.score, state.bits.sum()))
+            history.append((state.score, state.bits.sum()))
         self.n_evaluations_ += len(state.seen)
-        scores, n_selected = zip(*course, strict=True)
+        scores, n_selected = zip(*history, strict=True)
         return state.widen(state.bits), Search(name, np.array(scores), np.array(n_selected))
 
     def _transitions(

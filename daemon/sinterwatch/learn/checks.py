@@ -20,11 +20,13 @@ def check_counts(minimum: int = 1, **values: Any) -> None:
         check_scalar(value, name, Integral, min_val=minimum)
 
 
-def check_positive(name: str, value: Any, *, or_zero: bool = False, most: float = np.inf) -> None:
+def check_positive(
+    name: str, value: Any, *, or_zero: bool = False, maximum: float = np.inf
+) -> None:
     if not (isinstance(value, Real) and np.isfinite(float(value))):
         raise ValueError(f"{name} must be a finite number; got {value!r}")
     ends = "both" if or_zero else "right"
-    check_scalar(value, name, Real, min_val=0, max_val=most, include_boundaries=ends)
+    check_scalar(value, name, Real, min_val=0, max_val=maximum, include_boundaries=ends)
 
 
 def encode_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -20,7 +20,7 @@ ENOUGH_ROWS, ENOUGH_OF_A_CLASS = 1000, 20
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _LearnerTrial:
     """A candidate learner, and how it did on the validation rows."""
 
     learner: Classifier
@@ -145,8 +145,8 @@ class GDMEnsemble(ClassifierMixin, BaseEstimator):
 
     def _candidates(self, X: np.ndarray, folds: list[Fold]) -> dict[str, list[Classifier]]:
         if self.estimators is None:
-            fewest_rows = min(len(train) for train, _ in folds)
-            return learners.default_learners(X, fewest_rows, self.n_trees)
+            min_rows = min(len(train) for train, _ in folds)
+            return learners.default_learners(X, min_rows, self.n_trees)
         if not isinstance(self.estimators, Mapping) or not self.estimators:
             raise ValueError(f"estimators must map names to classifiers; got {self.estimators!r}")
         return {
@@ -183,7 +183,7 @@ def _validate(
     row_weights: np.ndarray | None,
     folds: list[Fold],
     seed: int,
-) -> _Trial:
+) -> _LearnerTrial:
     def weights_of(rows: np.ndarray) -> np.ndarray | None:
         return None if row_weights is None else row_weights[rows]
 
@@ -200,4 +200,6 @@ def _validate(
         calibration = learners.fit_calibration(memberships, y[rows], weights_of(rows))
         memberships = calibration.predict_proba(memberships)
     errors = vote.brier_scores(memberships, y[rows])
-    return _Trial(learner, calibration, memberships, np.average(errors, weights=weights_of(rows)))
+    return _LearnerTrial(
+        learner, calibration, memberships, np.average(errors, weights=weights_of(rows))
+    )

@@ -10,7 +10,7 @@ from sinterwatch.learn.checks import check_counts
 
 KERNELS = ("rbf", "laplacian")
 # The exact decomposition is cubic in rows: beyond this many, "auto" takes landmarks.
-MOST_EXACT_ROWS = 2000
+MAX_EXACT_ROWS = 2000
 
 
 def distances(kernel: str, X: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ def choose_basis(
     X: np.ndarray, n_landmarks: int | str | None, if_auto: int, rng: np.random.RandomState
 ) -> np.ndarray:
     """X itself for the exact kernel, or else a random sample of its rows."""
-    if n_landmarks is None or (n_landmarks == "auto" and len(X) <= MOST_EXACT_ROWS):
+    if n_landmarks is None or (n_landmarks == "auto" and len(X) <= MAX_EXACT_ROWS):
         return X
     count = if_auto if n_landmarks == "auto" else n_landmarks
     check_counts(n_landmarks=count)

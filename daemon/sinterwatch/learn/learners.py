@@ -15,8 +15,8 @@ from sklearn.utils.validation import has_fit_parameter
 Classifier = Any  # scikit-learn ships no types
 
 
-def default_learners(X: np.ndarray, fewest_rows: int, n_trees: int) -> dict[str, list[Classifier]]:
-    """Candidates for each of the paper's five learners, to be fitted on `fewest_rows` or more.
+def default_learners(X: np.ndarray, min_rows: int, n_trees: int) -> dict[str, list[Classifier]]:
+    """Candidates for each of the paper's five learners, to be fitted on `min_rows` or more.
 
     Penalties and widths are relative to the variance of X, so its overall scale does not matter.
     """
@@ -24,7 +24,7 @@ def default_learners(X: np.ndarray, fewest_rows: int, n_trees: int) -> dict[str,
     # Stumps cannot tell many classes apart, so deep trees are boosted. Their leaves hold several
     # rows, since boosting ends at the first tree that makes no mistake.
     tree = DecisionTreeClassifier(
-        max_features="sqrt", min_samples_leaf=int(np.clip(fewest_rows // 20, 1, 5)), max_depth=16
+        max_features="sqrt", min_samples_leaf=int(np.clip(min_rows // 20, 1, 5)), max_depth=16
     )
     return {
         "svm": [SVC(C=c, gamma=g / variance) for c, g in ((1, 1), (10, 0.25), (10, 1), (10, 3))],
@@ -32,7 +32,7 @@ def default_learners(X: np.ndarray, fewest_rows: int, n_trees: int) -> dict[str,
         "logistic": [LogisticRegression(C=c / variance, solver="newton-cg") for c in (1, 30, 1000)],
         "neighbours": [
             KNeighborsClassifier(k, algorithm="brute")
-            for k in sorted({min(k, fewest_rows) for k in (3, 8, 20)})
+            for k in sorted({min(k, min_rows) for k in (3, 8, 20)})
         ],
         "forest": [RandomForestClassifier(n_trees)],
     }

@@ -12,21 +12,21 @@ from scipy.stats import rankdata
 
 def hamming_loss(labels: ArrayLike, predicted: ArrayLike) -> float:
     """Share of wrong cells. Lower is better."""
-    true, said = _paired(labels, predicted)
-    return float(np.mean(true != (said > 0)))
+    true, decisions = _paired(labels, predicted)
+    return float(np.mean(true != (decisions > 0)))
 
 
 def subset_accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
     """Share of rows with every label right."""
-    true, said = _paired(labels, predicted)
-    return float(np.mean((true == (said > 0)).all(axis=1)))
+    true, decisions = _paired(labels, predicted)
+    return float(np.mean((true == (decisions > 0)).all(axis=1)))
 
 
 def example_f1(labels: ArrayLike, predicted: ArrayLike) -> float:
     """Mean F1 of the rows."""
-    true, said = _paired(labels, predicted)
-    sizes = true.sum(axis=1) + (said > 0).sum(axis=1)
-    return _mean_ratio(2 * (true & (said > 0)).sum(axis=1), sizes, if_empty=1)
+    true, decisions = _paired(labels, predicted)
+    sizes = true.sum(axis=1) + (decisions > 0).sum(axis=1)
+    return _mean_ratio(2 * (true & (decisions > 0)).sum(axis=1), sizes, if_empty=1)
 
 
 def ranking_loss(labels: ArrayLike, scores: ArrayLike) -> float:
@@ -63,5 +63,5 @@ def _ranks(scores: np.ndarray) -> np.ndarray:
     return rankdata(-scores, method="max", axis=1)
 
 
-def _mean_ratio(parts: np.ndarray, wholes: np.ndarray, if_empty: float) -> float:
-    return float(np.mean(np.where(wholes > 0, parts / np.maximum(wholes, 1), if_empty)))
+def _mean_ratio(parts: np.ndarray, totals: np.ndarray, if_empty: float) -> float:
+    return float(np.mean(np.where(totals > 0, parts / np.maximum(totals, 1), if_empty)))

@@ -21,12 +21,14 @@ def capped_sample(
     if len(y) <= cap:
         return np.arange(len(y))
     rows = rng.permutation(len(y))
-    rows = rows[np.argsort(_turns(groups[rows] * (y.max() + 1) + y[rows]), kind="stable")]
-    rows = rows[np.argsort(_turns(y[rows]), kind="stable")]
+    rows = rows[
+        np.argsort(_occurrence_numbers(groups[rows] * (y.max() + 1) + y[rows]), kind="stable")
+    ]
+    rows = rows[np.argsort(_occurrence_numbers(y[rows]), kind="stable")]
     return np.sort(rows[:cap])
 
 
-def _turns(keys: np.ndarray) -> np.ndarray:
+def _occurrence_numbers(keys: np.ndarray) -> np.ndarray:
     """How many earlier entries have the same key."""
     order = np.argsort(keys, kind="stable")
     turns = np.empty_like(order)

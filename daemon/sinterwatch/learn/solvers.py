@@ -80,8 +80,8 @@ def admm(
 
         step = 0.5 / rho1
         h = OVER_RELAXATION * (KA - Z) + Z + u
-        push = Y * step * np.clip((1 + DELTA - Y * h) / (2 * DELTA + step), 0, 1)
-        previous, Z, u = Z, h + push, -push
+        hinge_step = Y * step * np.clip((1 + DELTA - Y * h) / (2 * DELTA + step), 0, 1)
+        previous, Z, u = Z, h + hinge_step, -hinge_step
         residual = np.maximum(_norms(KA - Z), _norms(Z - previous))
         if l2.any():
             g = OVER_RELAXATION * (A - B) + B + v
@@ -90,12 +90,12 @@ def admm(
             gap = np.maximum(_norms(A - B), _norms(B - previous))
             residual = np.maximum(residual, gap * np.sqrt(rho2 / rho1).ravel())
 
-        going = residual > tol * np.maximum(_norms(Z), 1)
-        if not going.any():
+        unconverged = residual > tol * np.maximum(_norms(Z), 1)
+        if not unconverged.any():
             return Solution(solved.mT, iteration, converged=True)
-        if not going.all():
+        if not unconverged.all():
             pending, Z, u, B, v, l1, l2, rho1, rho2, threshold = (
-                x[going] for x in (pending, Z, u, B, v, l1, l2, rho1, rho2, threshold)
+                x[unconverged] for x in (pending, Z, u, B, v, l1, l2, rho1, rho2, threshold)
             )
     return Solution(solved.mT, max_iter, converged=False)
 

@@ -19,7 +19,7 @@ from sinterwatch.learn.tuning import SCALERS, SCORINGS, Family, Scoring
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Candidate:
     """The best penalties for one kernel matrix."""
 
     merit: float
@@ -103,9 +103,9 @@ class SVMRLCV(ClassifierMixin, BaseEstimator):
             ((self._try(family, widths[middle], signs), family) for family in families),
             key=lambda tried: tried[0].merit,
         )
-        for onward in (widths[:middle][::-1], widths[middle + 1 :]):
+        for side in (widths[:middle][::-1], widths[middle + 1 :]):
             start = best
-            for width in onward:
+            for width in side:
                 trial = self._try(family, width, signs)
                 if trial.merit <= best.merit:
                     break
@@ -152,7 +152,7 @@ class SVMRLCV(ClassifierMixin, BaseEstimator):
         if not callable(self.scoring):
             checks.check_choice("scoring", self.scoring, SCORINGS)
 
-    def _try(self, family: Family, width: float, signs: np.ndarray) -> _Trial:
+    def _try(self, family: Family, width: float, signs: np.ndarray) -> _Candidate:
         scoring = SCORINGS[self.scoring] if isinstance(self.scoring, str) else self.scoring
         penalties = list(product(self.lambda1s, self.lambda2s))
         by_fold = family.held_out_scores(width, signs, np.array(penalties))
@@ -172,7 +172,7 @@ class SVMRLCV(ClassifierMixin, BaseEstimator):
                 "lambda2": lambda2,
             }
             self.cv_results_.append({**parameters, "score": merit})
-            trials.append(_Trial(merit, parameters, np.vstack(scores)))
+            trials.append(_Candidate(merit, parameters, np.vstack(scores)))
         return max(trials, key=lambda trial: trial.merit)
 
     def __sklearn_tags__(self) -> Tags:

@@ -9,7 +9,7 @@ from sklearn.utils import column_or_1d
 from sinterwatch.learn.checks import encode_classes
 
 # The share of rows whose label set occurs once estimates how often a new row brings a new set.
-MOST_NEW_SETS = 0.1
+MAX_NEW_SETS = 0.1
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ def encode(y: np.ndarray) -> tuple[np.ndarray, Coding]:
         one_hot = np.eye(len(classes), dtype=bool)
         return 2.0 * one_hot[codes] - 1, Coding(classes, label_sets=one_hot)
 
-    if (strays := y[~np.isin(y, (0, 1))]).size:
-        raise ValueError(f"a label matrix holds only 0 and 1; got {strays[0]}")
+    if (invalid := y[~np.isin(y, (0, 1))]).size:
+        raise ValueError(f"a label matrix holds only 0 and 1; got {invalid[0]}")
     labels = y.astype(bool)
     sets, counts = np.unique(labels, axis=0, return_counts=True)
-    nearly_all_seen = np.count_nonzero(counts == 1) <= MOST_NEW_SETS * len(y)
+    nearly_all_seen = np.count_nonzero(counts == 1) <= MAX_NEW_SETS * len(y)
     return 2.0 * labels - 1, Coding(
         classes=np.arange(y.shape[1]),
         matrix_dtype=y.dtype,

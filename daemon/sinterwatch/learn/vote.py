@@ -1,4 +1,4 @@
-"""How much say each learner has in GDM-EL's vote."""
+"""Each learner's weight in GDM-EL's vote."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""One camera's retrained bundles, and which of them runs."""
+"""One stream's retrained bundles, and which of them runs."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -30,7 +30,7 @@ class VersionRecord(Record):
     comparison: Comparison
 
 
-class Move(Record):
+class PromotionRecord(Record):
     action: Literal["promote", "rollback"]
     version: str | None = None
     configured: str | None = None  # the id of the bundle that config named at the time
@@ -48,16 +48,19 @@ class Version:
 
 
 class ModelRegistry:
-    """The later decision wins: a promotion outranks config, until config names another bundle."""
+    """A promotion outranks config, until config names another bundle.
 
-    def __init__(self, state_dir: Path, camera: str) -> None:
-        self.folder = state_dir / "models" / folder_name(camera)
-        self._camera = camera
-        self._stock = JsonlLog(self.folder / "versions.jsonl", VersionRecord)
-        self._moves = JsonlLog(self.folder / "promotions.jsonl", Move)
+    `stream` is a camera's name, or `bof`, which config does not allow for a camera.
+    """
+
+    def __init__(self, state_dir: Path, stream: str) -> None:
+        self.folder = state_dir / "models" / folder_name(stream)
+        self._stream = stream
+        self._versions = JsonlLog(self.folder / "versions.jsonl", VersionRecord)
+        self._promotions = JsonlLog(self.folder / "promotions.jsonl", PromotionRecord)
 
     def versions(self) -> list[Version]:
-        latest = {record.version: record for record in self._stock.read()}
+        latest = {record.version: record for record in self._versions.read()}
         return [
             Version(name, self.folder / name, r.id, r.created, r.classes, r.frames, r.comparison)
             for name, r in latest.items()
@@ -67,18 +70,18 @@ class ModelRegistry:
     def version(self, name: str) -> Version:
         versions = {version.name: version for version in self.versions()}
         if not versions:
-            raise InputError(f"{self._camera} has no retrained bundle: run `sinterwatch retrain`")
+            raise InputError(f"{self._stream} has no retrained bundle: run `sinterwatch retrain`")
         if name == "latest":
             return list(versions.values())[-1]
         if name not in versions:
             raise InputError(
-                f"{self._camera} has no version {name[:40]!r}: choose from {', '.join(versions)}"
+                f"{self._stream} has no version {name[:40]!r}: choose from {', '.join(versions)}"
             )
         return versions[name]
 
     def next_path(self) -> Path:
         """A name that no bundle has had, even one since deleted."""
-        names = [record.version for record in self._stock.read()]
+        names = [record.version for record in self._versions.read()]
         names += [path.name for path in self.folder.glob("v*")]
         numbers = [int(name[1:]) for name in names if re.fullmatch(r"v[0-9]+", name)]
         return self.folder / f"v{max(numbers, default=0) + 1}"
@@ -96,7 +99,7 @@ class ModelRegistry:
             frames=frames,
             comparison=comparison,
         )
-        with self._stock.turn() as append:
+        with self._versions.locked() as append:
             append(record)
         return self.version(path.name)
 
@@ -109,36 +112,38 @@ class ModelRegistry:
     ) -> Path:
         version = self.version(name)
         validate(version.path)
-        with self._moves.turn() as append:
+        with self._promotions.locked() as append:
             if self.current(configured) == version.path:
-                raise InputError(f"{version.name} already runs on {self._camera}: nothing to do")
+                raise InputError(f"{version.name} already runs on {self._stream}: nothing to do")
             base = _bundle_id(configured)
-            append(Move(user=user, action="promote", version=version.name, configured=base))
+            append(
+                PromotionRecord(user=user, action="promote", version=version.name, configured=base)
+            )
         return version.path
 
     def rollback(self, *, user: str, configured: Path | None, validate: Validator) -> Path | None:
         """Go back to what ran before the latest promotion, which may be no model at all."""
-        with self._moves.turn() as append:
+        with self._promotions.locked() as append:
             promoted = self._promoted(configured)
             if not promoted:
-                raise InputError(f"{self._camera} runs no promoted bundle: nothing to roll back")
+                raise InputError(f"{self._stream} runs no promoted bundle: nothing to roll back")
             if earlier := self._top(promoted[:-1], configured):
                 validate(earlier)
-            append(Move(user=user, action="rollback"))
+            append(PromotionRecord(user=user, action="rollback"))
         return earlier
 
-    def _top(self, promoted: list[Move], configured: Path | None) -> Path | None:
+    def _top(self, promoted: list[PromotionRecord], configured: Path | None) -> Path | None:
         return self.folder / folder_name(str(promoted[-1].version)) if promoted else configured
 
-    def _promoted(self, configured: Path | None) -> list[Move]:
-        promoted: list[Move] = []
-        for move in self._moves.read():
-            if move.action == "rollback":
+    def _promoted(self, configured: Path | None) -> list[PromotionRecord]:
+        promoted: list[PromotionRecord] = []
+        for record in self._promotions.read():
+            if record.action == "rollback":
                 del promoted[-1:]
                 continue
-            if promoted and move.configured not in (None, promoted[-1].configured):
+            if promoted and record.configured not in (None, promoted[-1].configured):
                 promoted = []
-            promoted.append(move)
+            promoted.append(record)
         if promoted and _bundle_id(configured) not in (None, promoted[-1].configured):
             return []
         return promoted

@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 
 from sinterwatch import __version__
-from sinterwatch.archive.store import FrameArchive
 from sinterwatch.archive.writer import ArchiveWriter
 from sinterwatch.config.logs import start_logging
 from sinterwatch.config.sections import Config, MetricsSettings
 from sinterwatch.errors import InputError
 from sinterwatch.journal.database import lock_folder
 from sinterwatch.journal.journal import Journal
+from sinterwatch.labels.store import Labels
 from sinterwatch.messages.alarms import Command, CommandReply
 from sinterwatch.metrics.counters import Metrics
 from sinterwatch.metrics.server import serve
@@ -48,7 +48,8 @@ class Daemon:
         self._inbox = Inbox()
         self._metrics = Metrics(self.overview)
         self._supervisor = Supervisor(self._metrics.worker_failed)
-        self._archivist = ArchiveWriter(FrameArchive(config.state_dir), config.archive)
+        labels = Labels(config.state_dir)
+        self._archivist = ArchiveWriter(labels.archive, config.archive, labels.locked)
         self._workers: dict[str, CameraWorker] = {}
         self._systemd = Systemd()
         self._inputs = ExitStack()
@@ -115,7 +116,7 @@ class Daemon:
 
     def _serve_page(self, undo: ExitStack) -> None:
         page = WebServer(self._config.web, self, self._config.state_dir)
-        self._supervisor.start("page", page.run, restart=False, progress=lambda: page.last_turn)
+        self._supervisor.start("page", page.run, restart=False, progress=lambda: page.last_tick)
         self._inputs.callback(self._supervisor.stop, "page", wake=page.stop)
         log.info("page served", extra={"url": page.url})
 

@@ -34,14 +34,14 @@ class AmbiguousNumber(ValueError):
 
 def fold(name: str) -> str:
     """What stays the same when a name is written in another case or with other spacing."""
-    return _fold_remembered(name) if len(name) < 100 else _fold(name)
+    return _fold_cached(name) if len(name) < 100 else _fold(name)
 
 
 def _fold(name: str) -> str:
     return re.sub(r"[\s_\0\ufeff\u200b]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-_fold_remembered = lru_cache(maxsize=4096)(_fold)
+_fold_cached = lru_cache(maxsize=4096)(_fold)
 
 
 def shown(value: object) -> str:

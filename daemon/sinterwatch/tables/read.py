@@ -33,7 +33,7 @@ _FOREIGN_WORD = re.compile(r"[^\0-\x7f]\w{0,20}")
 _SEPARATORS = ",;\t|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # A spreadsheet may pad each row to its own full width.
-_MOST_SEPARATORS = 16_384
+_MAX_SEPARATORS = 16_384
 _PADDING = " \t\r\n\0\xa0\u3000\ufeff"
 
 
@@ -150,7 +150,7 @@ def _rows_below(path: Path, text: str, separator: str, header: int) -> Iterator[
 def _lines(path: Path, text: str, separator: str) -> Iterator[str]:
     """Not StringIO, which would hold the text again at four bytes a character."""
     for line in _LINE.finditer(text):
-        if text.count(separator, *line.span()) > _MOST_SEPARATORS:
+        if text.count(separator, *line.span()) > _MAX_SEPARATORS:
             raise _over_limit(path, f"{limits.MAX_COLUMNS:,} columns")
         yield line[0]
 

@@ -121,6 +121,6 @@ class Table:
         return {m for m, votes in ((".", points), (",", commas)) if 4 * votes > points + commas}
 
 
-def _listed(names: Sequence[str], most: int) -> str:
-    text = ", ".join(repr(name[:60]) for name in names[:most])
-    return text if len(names) <= most else f"{text} and {len(names) - most} more"
+def _listed(names: Sequence[str], limit: int) -> str:
+    text = ", ".join(repr(name[:60]) for name in names[:limit])
+    return text if len(names) <= limit else f"{text} and {len(names) - limit} more"

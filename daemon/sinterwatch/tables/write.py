@@ -15,11 +15,11 @@ FORMULA = re.compile(r"['\s]*[=+\-@]")
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Open `file` with `newline=""`. None is an empty cell."""
     writer = csv.writer(file)
-    writer.writerow(map(_defused, header))
-    writer.writerows(map(_defused, row) for row in rows)
+    writer.writerow(map(_escaped, header))
+    writer.writerows(map(_escaped, row) for row in rows)
 
 
-def _defused(cell: object) -> object:
+def _escaped(cell: object) -> object:
     if isinstance(cell, datetime):
         return cell.isoformat()
     if isinstance(cell, str) and FORMULA.match(cell) and not is_number(cell):

@@ -1,4 +1,4 @@
-"""Which address leads to which view, and the one way in that every request takes."""
+"""The routes, and the checks that every request passes before its view."""
 
 import asyncio
 import logging
@@ -17,17 +17,18 @@ from starlette.staticfiles import StaticFiles
 
 from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import utc_now
+from sinterwatch.web.context import RequestContext
 from sinterwatch.web.plant import Plant
 from sinterwatch.web.settings import WebSettings
-from sinterwatch.web.site import Site, Visit
+from sinterwatch.web.site import Site
+from sinterwatch.web.templating import FOLDER, link
 from sinterwatch.web.views import aim, api, history, images, label, live, models, signin
-from sinterwatch.web.wording import FOLDER, link
 
 log = logging.getLogger(__name__)
 
-View = Callable[[Visit], Response]
+View = Callable[[RequestContext], Response]
 
-MOST_BODY_BYTES = 16_384
+MAX_BODY_BYTES = 16_384
 
 VIEWS: dict[str, View] = {
     "GET /": live.show,
@@ -64,7 +65,7 @@ VIEWS: dict[str, View] = {
     "POST /login": signin.sign_in,
     "POST /logout": signin.sign_out,
 }
-OPEN_TO_ALL = (api.health, signin.show, signin.sign_in, signin.sign_out)
+PUBLIC_VIEWS = (api.health, signin.show, signin.sign_in, signin.sign_out)
 
 HEADERS = {
     "cache-control": "no-store",
@@ -97,41 +98,43 @@ def build_app(settings: WebSettings, plant: Plant, state_dir: Path, threads: Exe
 
     static = Mount("/static", StaticFiles(directory=FOLDER / "static"))
     routes = [route(address, view) for address, view in VIEWS.items()]
-    return Starlette(routes=[*routes, static], max_body_size=MOST_BODY_BYTES)
+    return Starlette(routes=[*routes, static], max_body_size=MAX_BODY_BYTES)
 
 
 def _answer(site: Site, view: View, request: Request, body: bytes) -> Response:
     acts = request.method == "POST"
     fields = dict(parse_qsl(body.decode(errors="replace")) if acts else request.query_params)
-    visitor = site.door.recognise(request)
+    principal = site.auth.authenticate(request)
     try:
-        site.door.check_host(request)
+        site.auth.check_host(request)
         if acts:
-            site.door.check_origin(request)
+            site.auth.check_origin(request)
     except HTTPException as refusal:
         return JSONResponse({"error": refusal.detail}, refusal.status_code)
 
-    visit = Visit(site, request, visitor, fields, site.plant.overview(), utc_now())
-    if view not in OPEN_TO_ALL:
-        if visitor is None:
-            return _ask_to_sign_in(visit)
-        if acts and not visitor.may_act:
-            return _refuse(visit, 403, "The token only reads. Sign in to act.")
-        if _is_page(request) and site.door.is_token(fields.get("token", "")):
-            return signin.keep_token(visit)
+    context = RequestContext(site, request, principal, fields, site.plant.overview(), utc_now())
+    if view not in PUBLIC_VIEWS:
+        if principal is None:
+            return _ask_to_sign_in(context)
+        if acts and not principal.may_act:
+            return _refuse(context, 403, "The token only reads. Sign in to act.")
+        if _is_page(request) and site.auth.is_token(fields.get("token", "")):
+            return signin.keep_token(context)
     try:
-        return view(visit)
+        return view(context)
     except HTTPException as refusal:
-        return _refuse(visit, refusal.status_code, refusal.detail)
+        return _refuse(context, refusal.status_code, refusal.detail)
     except InputError as error:
         if acts:
-            return visit.go(fields.get("back", "/"), str(error), refused=True)
-        return _refuse(visit, 400, str(error))
+            return context.redirect(fields.get("back", "/"), str(error), refused=True)
+        return _refuse(context, 400, str(error))
     except TimeoutError:
-        return _refuse(visit, 503, "The daemon did not answer. Check whether it did as you asked.")
+        return _refuse(
+            context, 503, "The daemon did not answer. Check whether it did as you asked."
+        )
     except (OSError, sqlite3.Error) as error:
         log.warning("page failed on storage", extra={"path": request.url.path, "cause": str(error)})
-        return _refuse(visit, 503, f"The state folder cannot be used just now: {error}")
+        return _refuse(context, 503, f"The state folder cannot be used just now: {error}")
 
 
 def _is_page(request: Request) -> bool:
@@ -139,17 +142,17 @@ def _is_page(request: Request) -> bool:
     return not (path.startswith("/api/") or path.endswith(".jpg") or "x-refresh" in request.headers)
 
 
-def _ask_to_sign_in(visit: Visit) -> Response:
-    if not _is_page(visit.request):
+def _ask_to_sign_in(context: RequestContext) -> Response:
+    if not _is_page(context.request):
         error = {"error": "Sign in, or send the read-only token."}
         return JSONResponse(error, 401, {"www-authenticate": "Bearer"})
-    if visit.request.method == "POST":
-        login = link("login", back=visit.fields.get("back"))
-        return visit.go(login, "Nothing was done: sign in, then try again.", refused=True)
-    return visit.go(link("login", back=visit.address))
+    if context.request.method == "POST":
+        login = link("login", back=context.fields.get("back"))
+        return context.redirect(login, "Nothing was done: sign in, then try again.", refused=True)
+    return context.redirect(link("login", back=context.address))
 
 
-def _refuse(visit: Visit, status: int, reason: str) -> Response:
-    if _is_page(visit.request):
-        return visit.page("refusal.html", status, reason=reason)
+def _refuse(context: RequestContext, status: int, reason: str) -> Response:
+    if _is_page(context.request):
+        return context.render("refusal.html", status, reason=reason)
     return JSONResponse({"error": reason}, status)

@@ -20,21 +20,21 @@ from sinterwatch.web.settings import WebSettings, is_loopback
 
 log = logging.getLogger(__name__)
 
-MOST_FAILURES_A_MINUTE = 5
+MAX_FAILURES_PER_MINUTE = 5
 PROXY_HEADERS = {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"}
 
 
 @dataclass(frozen=True)
-class Visitor:
+class Principal:
     name: str
     may_act: bool
 
 
-LOCAL = Visitor("local", may_act=True)  # anyone on this machine, while there are no logins
-VIEWER = Visitor("read-only", may_act=False)
+LOCAL = Principal("local", may_act=True)  # anyone on this machine, while there are no logins
+VIEWER = Principal("read-only", may_act=False)
 
 
-class Door:
+class Auth:
     def __init__(self, settings: WebSettings, state_dir: Path) -> None:
         self._settings = settings
         names = (*settings.hosts, settings.listen.host, socket.gethostname(), "localhost")
@@ -62,11 +62,11 @@ class Door:
             log.warning("request from another site refused", extra={"origin": origin[:200]})
             raise HTTPException(403, "This request did not come from the page itself.")
 
-    def recognise(self, request: Request) -> Visitor | None:
+    def authenticate(self, request: Request) -> Principal | None:
         if not self._settings.logins:
             return LOCAL
         if user := self.sessions.user(request.cookies.get(self.session_cookie, "")):
-            return Visitor(user, may_act=True)
+            return Principal(user, may_act=True)
         offered = (
             request.headers.get("authorization", "").removeprefix("Bearer "),
             request.query_params.get("token", ""),
@@ -81,7 +81,7 @@ class Door:
         logins = self._settings.logins
         with self._hashing:  # one at a time, since each takes memory and a core
             recent = [who for when, who in self._failures if when > time.monotonic() - 60]
-            if recent.count(address) >= MOST_FAILURES_A_MINUTE:
+            if recent.count(address) >= MAX_FAILURES_PER_MINUTE:
                 raise HTTPException(429, "Too many wrong passwords. Wait a minute.")
             # An unknown name takes as long as a known one.
             stored = logins.get(user) or next(iter(logins.values()))

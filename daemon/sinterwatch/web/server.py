@@ -16,7 +16,7 @@ from sinterwatch.web.settings import WebSettings
 
 # However many people watch, the page never has more threads than this at work.
 THREADS = 3
-MOST_CONNECTIONS = 200
+MAX_CONNECTIONS = 200
 
 
 class WebServer:
@@ -26,7 +26,7 @@ class WebServer:
         self.address = Address(settings.listen.host, self._socket.getsockname()[1])
         self.url = f"{'https' if tls else 'http'}://{self.address}/"
         self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="page")
-        self._server = _TurningServer(
+        self._server = _TickingServer(
             uvicorn.Config(
                 build_app(settings, plant, state_dir, self._threads),
                 loop="asyncio",
@@ -37,15 +37,15 @@ class WebServer:
                 log_level="error",
                 access_log=False,  # a request may carry the token in its address
                 server_header=False,
-                limit_concurrency=MOST_CONNECTIONS,
+                limit_concurrency=MAX_CONNECTIONS,
                 timeout_graceful_shutdown=2,
                 ssl_context_factory=(lambda *_: tls) if tls else None,
             )
         )
 
     @property
-    def last_turn(self) -> float:
-        return self._server.last_turn
+    def last_tick(self) -> float:
+        return self._server.last_tick
 
     def run(self) -> None:
         """Serve until `stop`."""
@@ -56,13 +56,13 @@ class WebServer:
         self._server.should_exit = True
 
 
-class _TurningServer(uvicorn.Server):
+class _TickingServer(uvicorn.Server):
     def __init__(self, config: uvicorn.Config) -> None:
         super().__init__(config)
-        self.last_turn = time.monotonic()
+        self.last_tick = time.monotonic()
 
     async def on_tick(self, counter: int) -> bool:
-        self.last_turn = time.monotonic()
+        self.last_tick = time.monotonic()
         return await super().on_tick(counter)
 
 

@@ -16,7 +16,7 @@ from sinterwatch.web.passwords import hash_token
 log = logging.getLogger(__name__)
 
 LIFETIME_SECONDS = 14 * 3600  # a twelve-hour shift and its handovers
-MOST_SESSIONS = 1000
+MAX_SESSIONS = 1000
 
 
 class _Session(BaseModel):
@@ -66,7 +66,7 @@ class Sessions:
 
     def _keep(self, sessions: dict[str, _Session]) -> None:
         good = [(key, each) for key, each in sessions.items() if self._is_good(each)]
-        self._sessions = dict(good[-MOST_SESSIONS:])
+        self._sessions = dict(good[-MAX_SESSIONS:])
         try:
             write_atomically(self._path, _Saved(sessions=self._sessions).model_dump_json().encode())
         except OSError as error:

@@ -64,7 +64,7 @@ class WebSettings(Settings):
     )
 
     @model_validator(mode="after")
-    def _refuse_an_open_door(self) -> Self:
+    def _refuse_unsafe_exposure(self) -> Self:
         exposed = not is_loopback(self.listen.host)
         if not self.logins and (exposed or self.hosts or self.token):
             cause = f"listening on {self.listen}" if exposed else "setting hosts or token"

@@ -1,4 +1,4 @@
-"""How things stand: what is current, what is stale, and what is most urgent."""
+"""What is current, what is stale, and what is most urgent."""
 
 from datetime import datetime, timedelta
 
@@ -47,7 +47,7 @@ def alarms_by_urgency(overview: Overview) -> list[Alarm]:
 
 def daemon_problems(overview: Overview, now: datetime) -> list[str]:
     """What is wrong with the daemon itself. A camera or a broker that is away is not."""
-    problems = [f"{name} is stuck" for name, turning in overview.workers.items() if not turning]
+    problems = [f"{name} is stuck" for name, alive in overview.workers.items() if not alive]
     if is_stale(overview, now):
         problems.append("the daemon is not responding")
     if not overview.journal_writable:

@@ -20,7 +20,7 @@ SPANS = {
 }
 # A verdict is drawn until the next, but no longer than this: silence must show as a gap.
 HOLD_SECONDS = 120
-SHORTEST_BAR = 15  # one pallet in a hundred must still be seen
+MIN_BAR_HEIGHT = 15  # one pallet in a hundred must still be seen
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _bars(slices: list[Slice], ends: list[int], state: str) -> str:
     bars = []
     for each, end in zip(slices, ends, strict=True):
         if count := each.states[state]:
-            tall = max(SHORTEST_BAR, 100 * count // each.states.total())
+            tall = max(MIN_BAR_HEIGHT, 100 * count // each.states.total())
             bars.append(f"M{each.index} 100V{100 - tall}H{end}V100z")
     return "".join(bars)
 

@@ -67,13 +67,13 @@ def test_an_edited_file_gives_a_sound_frame_or_one_line(tmp_path_factory, name, 
     path = tmp_path_factory.getbasetemp() / name
     path.write_bytes(data)
     try:
-        facts = describe(read_frame(path))
+        fields = describe(read_frame(path))
     except InputError as error:
         assert edits
         assert "\n" not in str(error)
     else:
-        assert min(facts["width"], facts["height"]) >= 2
-        assert -274 < facts["min"] <= facts["max"] < 2**16
+        assert min(fields["width"], fields["height"]) >= 2
+        assert -274 < fields["min"] <= fields["max"] < 2**16
 
 
 def png_bomb(side):

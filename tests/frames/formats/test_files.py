@@ -41,9 +41,9 @@ def in_shanghai(monkeypatch):
 )
 def test_real_smartview_exports(data_dir, name, size, figures, top_left):
     frame = read_frame(data_dir / "radiometric/smartview" / name)
-    facts = describe(frame)
-    assert (facts["width"], facts["height"], facts["unit"]) == (*size, "celsius")
-    assert (facts["min"], facts["max"], facts["mean"]) == pytest.approx(figures, abs=0.006)
+    fields = describe(frame)
+    assert (fields["width"], fields["height"], fields["unit"]) == (*size, "celsius")
+    assert (fields["min"], fields["max"], fields["mean"]) == pytest.approx(figures, abs=0.006)
     assert frame.pixels[0, 0] == pytest.approx(top_left, abs=0.006)
 
 
@@ -56,8 +56,8 @@ def test_real_irb_agrees_with_the_vendor_and_keeps_its_own_time(data_dir, in_sha
 
 
 def test_real_counts_are_not_degrees(data_dir):
-    facts = describe(read_frame(data_dir / "radiometric/counts16.tiff"))
-    assert (facts["unit"], facts["min"], facts["max"]) == ("counts", 6743, 7077)
+    fields = describe(read_frame(data_dir / "radiometric/counts16.tiff"))
+    assert (fields["unit"], fields["min"], fields["max"]) == ("counts", 6743, 7077)
 
 
 @pytest.mark.parametrize(

@@ -173,13 +173,13 @@ def test_probe_writes_features_in_order_and_shows_the_cameras_own_counts(tmp_pat
     options = [word for write in writes for word in ("--feature", write)]
     with GigeCamera(tmp_path, counts, fps=20) as camera:
         options += ["--seconds", 0.5, "--json", "--save", tmp_path / "a.frame"]
-        facts = json.loads(sinterwatch("probe", camera.source, *options).stdout)
+        fields = json.loads(sinterwatch("probe", camera.source, *options).stdout)
         for write, cause in [
             ("Gian=1", "no feature Gian"),
             ("Width=12O", "not a value"),
             ("Width=99999", "maximum"),
         ]:
             assert cause in sinterwatch("probe", camera.source, "--feature", write, status=2).stderr
-    assert (facts["unit"], facts["serial"], facts["saturated_share"]) == ("counts", SERIAL, 0.25)
-    assert facts["features"].items() >= {"TestRegister": "16", "ExposureTimeAbs": "250"}.items()
+    assert (fields["unit"], fields["serial"], fields["saturated_share"]) == ("counts", SERIAL, 0.25)
+    assert fields["features"].items() >= {"TestRegister": "16", "ExposureTimeAbs": "250"}.items()
     np.testing.assert_array_equal(read_frame(tmp_path / "a.frame").pixels, counts[0])

@@ -11,7 +11,7 @@ from sinterwatch.bof.table import classify_table
 from sinterwatch.errors import InputError
 from sinterwatch.simulator.converter import simulate_heats, write_heats
 from sinterwatch.tables.write import write_csv
-from sinterwatch.training.bof.calibration import fit_ladder
+from sinterwatch.training.bof.calibration import fit_calibrator
 from sinterwatch.training.bof.evaluate import evaluate_bof
 from sinterwatch.training.bof.scores import Predictions, auc
 from sinterwatch.training.bof.train import train_bof
@@ -60,21 +60,21 @@ def test_new_simulated_heats_show_real_imperfect_and_calibrated_skill(sim_bof_bu
         for truth, stated in evaluation.predictions.by_label.values()
         for third in np.array_split(np.argsort(stated), 3)
     ]
-    # Loose, since 800 heats fix a third's rate to only ±0.06. The ladder's own test is tight.
+    # Loose, since 800 heats fix a third's rate to only ±0.06. The calibrator's own test is tight.
     assert np.mean(gaps) < 0.07
     assert "simulated heats" in (tmp_path / "new.html").read_text()
 
 
-def test_the_ladder_recovers_a_known_distribution_of_errors():
+def test_the_calibrator_recovers_a_known_distribution_of_errors():
     random = np.random.default_rng(0)
     scores = random.normal(size=8000)
-    rungs = np.array([-30, -15, -10, 0, 10, 15, 30])
+    thresholds = np.array([-30, -15, -10, 0, 10, 15, 30])
     errors = 12 * scores + random.logistic(3, 6, len(scores))
-    ladder = fit_ladder(scores, errors, rungs, np.array([1, 2, 4, 5]))
+    calibrator = fit_calibrator(scores, errors, thresholds, np.array([1, 2, 4, 5]))
     probes = np.array([[-1], [0], [1]])
-    answers = ladder.answers(probes[:, 0])
+    answers = calibrator.answers(probes[:, 0])
     assert answers[:, :4] == pytest.approx(
-        expit((rungs[[1, 2, 4, 5]] - 12 * probes - 3) / 6), abs=0.02
+        expit((thresholds[[1, 2, 4, 5]] - 12 * probes - 3) / 6), abs=0.02
     )
     assert answers[:, 4] == pytest.approx([-9, 3, 15], abs=1)
 

@@ -49,7 +49,7 @@ def read_matrix(text: str) -> Matrix:
     delimiter = _delimiter(next(reversed(lines.values())), lines[first])
     width = _with_tabs(lines[first], delimiter).count("\t") + 1
     above = [number for number in lines if number < first]
-    while above and _is_spoilt_row(_with_tabs(lines[above[-1]], delimiter).split("\t"), width):
+    while above and _is_damaged_row(_with_tabs(lines[above[-1]], delimiter).split("\t"), width):
         first = above.pop()
     heading = [lines.pop(number) for number in above]
     for number, line in lines.items():
@@ -73,7 +73,7 @@ def _is_row(line: str) -> bool:
     return bool(_NUMBERS_ONLY.fullmatch(line) and re.search(r'\d\.?"?[\s,;|]+"?[-+−.]*\d', line))
 
 
-def _is_spoilt_row(cells: list[str], width: int) -> bool:
+def _is_damaged_row(cells: list[str], width: int) -> bool:
     """A row with a bad cell must not pass for a title, or the picture would lose it unnoticed."""
     numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
     return len(cells) >= width and 2 * numbers >= len(cells) and not _counts_up(cells[1:])

@@ -22,7 +22,7 @@ _PREFIX = struct.Struct("<12sHHQ")  # magic, version, bytes of JSON, checksum of
 _WORD = 8
 
 
-class _Header(BaseModel):
+class _FrameHeader(BaseModel):
     shape: tuple[int, int] | tuple[int, int, Literal[3]]
     dtype: Literal["|u1", "<u2", "<f4", "<f8"]
     unit: Unit
@@ -54,7 +54,7 @@ def encode(frame: Frame) -> bytearray:
         "camera": asdict(frame.camera),
         "simulated": frame.simulated,
     }
-    header = _Header.model_validate(fields).model_dump_json().encode()
+    header = _FrameHeader.model_validate(fields).model_dump_json().encode()
     header += b" " * (-len(header) % _WORD)
     arrays = [table.astype("<f4", copy=False), frame.pixels]
     padding = bytes(-sum(array.nbytes for array in arrays) % _WORD)
@@ -74,7 +74,7 @@ def decode(data: bytes) -> Frame:
         raise damaged
     start = _PREFIX.size + header_bytes
     try:
-        header = _Header.model_validate_json(data[_PREFIX.size : start])
+        header = _FrameHeader.model_validate_json(data[_PREFIX.size : start])
         check_size(header.shape[1], header.shape[0])
         table = np.ndarray(header.table_entries, "<f4", data, start)
         pixels = np.ndarray(header.shape, header.dtype, data, start + table.nbytes)

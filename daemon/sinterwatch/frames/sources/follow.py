@@ -24,7 +24,7 @@ GIVE_UP_SECONDS = 10.0  # one that still looks unfinished after this long is as 
 
 
 @dataclass(slots=True)
-class _Watched:
+class _WatchedFile:
     version: tuple[int, int]  # size and time of change
     since: float  # on our clock, as a file server's may be wrong
     wait: float
@@ -36,7 +36,7 @@ class Follower:
 
     def __init__(self, settings: SourceSettings, after: str | None) -> None:
         self._folder = settings.path
-        self._files: dict[str, _Watched] = {}
+        self._files: dict[str, _WatchedFile] = {}
         self._shape: tuple[int, ...] | None = None
         self._scan()
         for name, file in self._files.items():
@@ -65,7 +65,7 @@ class Follower:
                 continue
             known = self._files.get(name)
             if known is None or known.version != version:
-                known = _Watched(version, time.monotonic(), SETTLE_SECONDS)
+                known = _WatchedFile(version, time.monotonic(), SETTLE_SECONDS)
             files[name] = known
         self._files = files
 

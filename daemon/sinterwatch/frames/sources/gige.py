@@ -19,7 +19,7 @@ from sinterwatch.frames.sources.profile import CameraProfile
 
 _FORMATS = {"Mono16": "<u2", "Mono14": "<u2", "Mono12": "<u2", "Mono10": "<u2", "Mono8": "u1"}
 _BUFFERS = 12
-_MOST_WAITING = 8  # with more frames than this waiting, drop them all and go on from the present
+_MAX_WAITING = 8  # with more frames than this waiting, drop them all and go on from the present
 _SOCKET_BUFFER_BYTES = 4 * 2**20  # with less, a 1024x768 frame overruns it now and then
 _BLOCK_IDS = 2**16 - 1  # they count from 1 and wrap round
 _INCOMPLETE = (
@@ -54,22 +54,22 @@ class GigeSource:
             raise InputError(f"{settings.shown}: {_cause(error)}") from None
 
     def frames(self) -> Iterator[Frame | Unreadable | Gap]:
-        patience = self._settings.patience_seconds
-        deadline, trouble, last_id = time.monotonic() + patience, _SILENT, None
+        timeout = self._settings.effective_timeout_seconds
+        deadline, cause, last_id = time.monotonic() + timeout, _SILENT, None
         while (buffer := self._next_buffer(deadline)) is not None:
             whole = buffer.get_status() == Aravis.BufferStatus.SUCCESS
             frame, block_id = self._frame(buffer) if whole else None, buffer.get_frame_id()
             self._stream.push_buffer(buffer)
             if frame is None:
-                trouble = _INCOMPLETE
+                cause = _INCOMPLETE
                 continue
             if last_id is not None and (missed := (block_id - last_id - 1) % _BLOCK_IDS):
                 yield Gap(missed)
             yield frame
-            deadline, trouble, last_id = time.monotonic() + patience, _SILENT, block_id
+            deadline, cause, last_id = time.monotonic() + timeout, _SILENT, block_id
         # One that never sent a frame has just answered us, and must be free for the next try.
         self._answering = last_id is None
-        raise InputError(f"{self._settings.shown} {trouble}")
+        raise InputError(f"{self._settings.shown} {cause}")
 
     def features(self) -> dict[str, str]:
         return list_features(self._device)
@@ -123,7 +123,7 @@ class GigeSource:
         return None
 
     def _next_buffer(self, deadline: float) -> Any:
-        if self._stream.get_n_buffers()[1] > _MOST_WAITING:
+        if self._stream.get_n_buffers()[1] > _MAX_WAITING:
             # Frames were lost while every buffer was full, so even the newest here may be old.
             while (stale := self._stream.try_pop_buffer()) is not None:
                 self._stream.push_buffer(stale)

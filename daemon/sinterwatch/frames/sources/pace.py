@@ -2,7 +2,7 @@
 
 import time
 
-MOST_CATCHING_UP = 0.25  # seconds; after a longer hold-up it goes on from now, and does not rush
+MAX_CATCH_UP_SECONDS = 0.25  # after a longer delay it goes on from now, and does not rush
 
 
 class Pace:
@@ -12,7 +12,7 @@ class Pace:
 
     def wait(self) -> None:
         now = time.monotonic()
-        due = now if self._due is None else max(self._due, now - MOST_CATCHING_UP)
+        due = now if self._due is None else max(self._due, now - MAX_CATCH_UP_SECONDS)
         if due > now:
             time.sleep(due - now)
         self._due = due + self._interval

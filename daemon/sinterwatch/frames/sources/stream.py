@@ -40,17 +40,17 @@ class StreamSource:
         self._reader.start()
 
     def frames(self) -> Iterator[Frame | Unreadable | Gap]:
-        patience = self._settings.patience_seconds + _OPEN_SECONDS
+        timeout = self._settings.effective_timeout_seconds + _OPEN_SECONDS
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._failure, patience)
+                self._changed.wait_for(lambda: self._waiting or self._failure, timeout)
                 if not self._waiting:
                     raise self._failure or self._silent()
                 frame, dropped, self._dropped = self._waiting.popleft(), self._dropped, 0
             if dropped:
                 yield Gap(dropped)
             yield self._profile.apply(frame)
-            patience = self._settings.patience_seconds
+            timeout = self._settings.effective_timeout_seconds
 
     def close(self) -> None:
         self._closing = True
@@ -83,13 +83,13 @@ class StreamSource:
         url = settings.url_with_password()
         # FFmpeg gives no cause, so find out first whether anything answers at all.
         try:
-            socket.create_connection(settings.address, settings.patience_seconds).close()
+            socket.create_connection(settings.address, settings.effective_timeout_seconds).close()
         except OSError as error:
             raise InputError(
                 f"{settings.shown} cannot be reached ({error.strerror or error});"
                 " check the address, the cable and the camera's power"
             ) from None
-        video = open_video(url, max(settings.patience_seconds, _OPEN_SECONDS), live=True)
+        video = open_video(url, max(settings.effective_timeout_seconds, _OPEN_SECONDS), live=True)
         if not video.isOpened():
             raise InputError(
                 f"{settings.shown} answers but gives no video; check the path, user and password"

@@ -11,15 +11,15 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from sinterwatch.bof.labels import true_labels
-from sinterwatch.training.bof.heats import Heats
+from sinterwatch.training.bof.heats import TrainingHeats
 from sinterwatch.training.bof.scores import auc
 
 # An SVC's cost is more than quadratic in heats, so it learns from the latest ones only.
-MOST_HEATS = 1500
+MAX_HEATS = 1500
 _GAMMAS, _COSTS = (0.1, 1.0), (0.3, 1.0, 3.0)
 
 
-def plain_features(heats: Heats, train: np.ndarray) -> np.ndarray:
+def plain_features(heats: TrainingHeats, train: np.ndarray) -> np.ndarray:
     """All heats, z-scored and one-hot by the `train` rows."""
     numbers = make_pipeline(
         SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
@@ -32,9 +32,9 @@ def plain_features(heats: Heats, train: np.ndarray) -> np.ndarray:
 
 
 def svc_aucs(
-    heats: Heats, train: np.ndarray, held: np.ndarray, tolerances: tuple[float, float]
+    heats: TrainingHeats, train: np.ndarray, held: np.ndarray, tolerances: tuple[float, float]
 ) -> dict[str, float | None]:
-    train = train[-MOST_HEATS:]
+    train = train[-MAX_HEATS:]
     features = plain_features(heats, train)
     scale = 1 / max(features[train].var(axis=0).sum(), 1e-9)
     kernels = {gamma: rbf_kernel(features[train], gamma=gamma * scale) for gamma in _GAMMAS}
@@ -45,27 +45,27 @@ def svc_aucs(
         if not all(0 < known[rows].mean() < 1 for rows, _ in folds):
             aucs[label] = None
             continue
-        merits = {
+        mean_aucs = {
             (gamma, cost): _cross_validate(kernels[gamma], known, cost, folds)
             for gamma, cost in product(_GAMMAS, _COSTS)
         }
-        gamma, cost = max(merits, key=merits.__getitem__)
+        gamma, cost = max(mean_aucs, key=mean_aucs.__getitem__)
         svc = SVC(C=cost, kernel="precomputed").fit(kernels[gamma], known)
         basis = features[train[svc.support_]]
         scores = [
             rbf_kernel(features[rows], basis, gamma * scale) @ svc.dual_coef_[0]
             for rows in np.array_split(held, len(held) // 2000 + 1)
         ]
-        merit = auc(truth[held], np.concatenate(scores))
-        aucs[label] = None if np.isnan(merit) else merit
+        score = auc(truth[held], np.concatenate(scores))
+        aucs[label] = None if np.isnan(score) else score
     return aucs
 
 
 def _cross_validate(
     kernel: np.ndarray, truth: np.ndarray, cost: float, folds: list[tuple[np.ndarray, np.ndarray]]
 ) -> float:
-    merits = []
+    mean_aucs = []
     for train, held in folds:
         svc = SVC(C=cost, kernel="precomputed").fit(kernel[np.ix_(train, train)], truth[train])
-        merits.append(auc(truth[held], svc.decision_function(kernel[np.ix_(held, train)])))
-    return float(np.nan_to_num(merits, nan=0.5).mean())
+        mean_aucs.append(auc(truth[held], svc.decision_function(kernel[np.ix_(held, train)])))
+    return float(np.nan_to_num(mean_aucs, nan=0.5).mean())

@@ -7,16 +7,16 @@ from sklearn.linear_model import Ridge
 
 from sinterwatch.bof.features import Encoder
 from sinterwatch.bof.manifest import CategoryInput, NumberInput
-from sinterwatch.training.bof.heats import Heats
+from sinterwatch.training.bof.heats import TrainingHeats
 
 _ALWAYS = 0.98
-_MOST_CATEGORIES, _FEWEST_IN_CATEGORY = 40, 5
+_MAX_CATEGORIES, _MIN_IN_CATEGORY = 40, 5
 _RIDGE_PER_HEAT = 0.1
 # Even an input with no trend of its own may matter in combination with others.
-_LEAST_SLOPE = 0.05
+_MIN_SLOPE = 0.05
 
 
-def fit_encoder(heats: Heats, rows: np.ndarray) -> Encoder:
+def fit_encoder(heats: TrainingHeats, rows: np.ndarray) -> Encoder:
     """Z-scores, each stretched by the root of how far its input moves the error.
 
     A kernel counts every feature alike, so without the stretch the many inputs that say little
@@ -30,7 +30,7 @@ def fit_encoder(heats: Heats, rows: np.ndarray) -> Encoder:
     z_scores = Encoder(numbers, []).encode(inputs).features
     counts = [Counter(filter(None, texts)) for texts in inputs.categories.T]
     common = [
-        [text for text, n in count.most_common(_MOST_CATEGORIES) if n >= _FEWEST_IN_CATEGORY]
+        [text for text, n in count.most_common(_MAX_CATEGORIES) if n >= _MIN_IN_CATEGORY]
         for count in counts
     ]
     indicators = [
@@ -38,8 +38,10 @@ def fit_encoder(heats: Heats, rows: np.ndarray) -> Encoder:
         for texts, kept in zip(inputs.categories.T, common, strict=True)
         for text in kept
     ]
-    tamed = np.clip(errors, *np.quantile(errors, [0.02, 0.98]))
-    ridge = Ridge(_RIDGE_PER_HEAT * len(rows)).fit(np.column_stack([z_scores, *indicators]), tamed)
+    clipped = np.clip(errors, *np.quantile(errors, [0.02, 0.98]))
+    ridge = Ridge(_RIDGE_PER_HEAT * len(rows)).fit(
+        np.column_stack([z_scores, *indicators]), clipped
+    )
     slopes, effect_of = np.abs(ridge.coef_[: len(numbers)]), iter(ridge.coef_[len(numbers) :])
     # In °C: below a degree, even the strongest slope is noise.
     steepest = max(slopes.max(), 1.0)
@@ -54,7 +56,7 @@ def fit_encoder(heats: Heats, rows: np.ndarray) -> Encoder:
         categories.append(
             CategoryInput(name=name, always_present=always, levels=levels, weight=weight)
         )
-    weights = np.sqrt(slopes / steepest + _LEAST_SLOPE).tolist()
+    weights = np.sqrt(slopes / steepest + _MIN_SLOPE).tolist()
     stretched = [
         each.model_copy(update={"scale": each.scale * weight, "weight": weight})
         for each, weight in zip(numbers, weights, strict=True)
@@ -69,7 +71,7 @@ def _standardised(name: str, column: np.ndarray, missing_codes: list[float]) -> 
         values = np.zeros(1)
     low, high = _usual_range(values)
     # Typing errors are pulled in. A 0 stays where it is: a step skipped is far from any step taken.
-    tamed = np.where(values == 0, 0, values.clip(low, high))
+    clipped = np.where(values == 0, 0, values.clip(low, high))
     return NumberInput(
         name=name,
         always_present=always_present,
@@ -77,10 +79,10 @@ def _standardised(name: str, column: np.ndarray, missing_codes: list[float]) -> 
         low=low,
         high=high,
         zero_is_usual=bool(np.mean(values == 0) >= 0.002),
-        least=tamed.min(),
-        most=tamed.max(),
-        centre=tamed.mean(),
-        scale=1 / tamed.std() if np.ptp(tamed) else 0,
+        least=clipped.min(),
+        most=clipped.max(),
+        centre=clipped.mean(),
+        scale=1 / clipped.std() if np.ptp(clipped) else 0,
         weight=1,
     )
 

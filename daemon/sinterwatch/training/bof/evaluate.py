@@ -12,14 +12,15 @@ from sinterwatch.bof.records import END_TEMP
 from sinterwatch.bof.table import ORIGIN, id_column, is_simulated, read_heats, score_table
 from sinterwatch.bundle.store import read_bundle
 from sinterwatch.errors import InputError
-from sinterwatch.training.bof.evaluation import Evaluation
+from sinterwatch.training.bof.evaluation import HeatEvaluation
 from sinterwatch.training.bof.heats import heat_digests
+from sinterwatch.training.bof.report import report_page
 from sinterwatch.training.bof.scores import Predictions
 
 
 def evaluate_bof(
     bundle: Path, table: Path, *, report: Path | None = None, encoding: str | None = None
-) -> Evaluation:
+) -> HeatEvaluation:
     classifier = HeatClassifier.load(bundle)
     heats = read_heats(classifier, table, encoding)
     actual_column = heats.first_of(classifier.actual_column, END_TEMP)
@@ -58,7 +59,7 @@ def evaluate_bof(
         classifier.tolerances,
         classifier.manifest.base_rates,
     )
-    evaluation = Evaluation(
+    evaluation = HeatEvaluation(
         classifier.manifest,
         table,
         predictions,
@@ -70,7 +71,5 @@ def evaluate_bof(
         simulated_heats=any(map(is_simulated, set(heats.cells_or_blanks(ORIGIN)))),
     )
     if report:
-        from sinterwatch.training.bof.report import report_page  # matplotlib is slow to load
-
         report_page(evaluation).write(report)
     return evaluation

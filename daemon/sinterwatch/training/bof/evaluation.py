@@ -13,7 +13,7 @@ from sinterwatch.training.report.intervals import Interval
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class HeatEvaluation:
     manifest: BofManifest
     table: Path
     predictions: Predictions

@@ -10,9 +10,9 @@ _OPSET, _IR_VERSION = 18, 9
 
 def export_graph(model: HeatModel) -> bytes:
     """In double precision: a wide kernel's coefficients are large, and cancel."""
-    matrix, offset = model.ladder.readout()
+    matrix, offset = model.calibrator.readout()
     constants = {
-        "cuts": model.ladder.cuts,
+        "cuts": model.calibrator.cuts,
         "readout": matrix,
         "readout_offset": offset,
         "heat_axis": np.array([1]),
@@ -23,7 +23,8 @@ def export_graph(model: HeatModel) -> bytes:
         constants |= {
             f"{name}_basis": machine.basis_,
             f"{name}_minus_gamma": np.array(-machine.gamma_),
-            f"{name}_dual": -model.ladder.slope * machine.dual_coef_.mean(axis=1, keepdims=True),
+            f"{name}_dual": -model.calibrator.slope
+            * machine.dual_coef_.mean(axis=1, keepdims=True),
         }
         distance = {"rbf": "ReduceSumSquare", "laplacian": "ReduceL1"}[machine.kernel]
         steps += [
@@ -35,8 +36,8 @@ def export_graph(model: HeatModel) -> bytes:
         ]
     steps += [
         ("Sum", ["cuts", *(f"{name}_shift" for name in model.names)], "logits"),
-        ("Sigmoid", ["logits"], "below_rungs"),
-        ("Gemm", ["below_rungs", "readout", "readout_offset"], "answers"),
+        ("Sigmoid", ["logits"], "below_thresholds"),
+        ("Gemm", ["below_thresholds", "readout", "readout_offset"], "answers"),
     ]
     nodes = [
         helper.make_node(op, inputs, [output], keepdims=0 if op.startswith("Reduce") else None)

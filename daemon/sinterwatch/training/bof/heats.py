@@ -25,7 +25,7 @@ from sinterwatch.training.bof import screening
 from sinterwatch.training.bof.column_kinds import holds_numbers, numbers_or_refuse
 from sinterwatch.training.bof.leaks import refuse_leaks
 
-FEWEST_HEATS = 50
+MIN_HEATS = 50
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Heats:
+class TrainingHeats:
     columns: Columns  # spelt as in the table
     ids: list[str]
     errors: np.ndarray
@@ -58,11 +58,11 @@ class Heats:
 
 
 def read_training_heats(
-    path: Path, said: Columns, tolerances: Tolerances, encoding: str | None = None
-) -> Heats:
-    wanted = [said.id, said.actual, said.target, *said.inputs]
+    path: Path, given: Columns, tolerances: Tolerances, encoding: str | None = None
+) -> TrainingHeats:
+    wanted = [given.id, given.actual, given.target, *given.inputs]
     table = read_table(path, encoding=encoding, wanted=wanted)
-    columns = _as_spelt(table, said)
+    columns = _resolve_names(table, given)
     notices = list(table.notes)
     actual, target = (numbers_or_refuse(table, name) for name in (columns.actual, columns.target))
     rows = _measured_rows(table, columns, actual, target, notices)
@@ -95,7 +95,7 @@ def read_training_heats(
             f"{path} has no usable input besides the target. {' '.join(notices)} "
             "Add columns that are known before the reading"
         )
-    return Heats(
+    return TrainingHeats(
         columns,
         ids,
         actual - target,
@@ -120,14 +120,20 @@ def heat_digests(ids: Sequence[str], actual: np.ndarray, target: np.ndarray) -> 
     return np.frombuffer(digests, "<u8")
 
 
-def _as_spelt(table: Table, said: Columns) -> Columns:
+def _resolve_names(table: Table, given: Columns) -> Columns:
     def spelt(names: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(table.names[table.index(name)] for name in names))
 
-    roles = spelt([said.id, said.actual, said.target])
+    roles = spelt([given.id, given.actual, given.target])
     if len(roles) < 3:
         raise InputError("--id, --actual and --target name the same column: give three columns")
-    lists = (said.inputs, said.ignore, said.categories, said.zero_is_missing, said.zero_is_real)
+    lists = (
+        given.inputs,
+        given.ignore,
+        given.categories,
+        given.zero_is_missing,
+        given.zero_is_real,
+    )
     columns = Columns(*roles, *map(spelt, lists))
     if columns.actual in columns.inputs:
         raise InputError(f"{columns.actual!r} is the outcome itself: take it out of --inputs")
@@ -163,10 +169,10 @@ def _measured_rows(
     first_row: dict[tuple[object, ...], int] = {}
     repeats = [first_row.setdefault(tuple(row), i) != i for i, row in enumerate(table.rows)]
     drop(np.array(repeats, bool), "an earlier row is the same in every cell")
-    if keep.sum() < FEWEST_HEATS:
+    if keep.sum() < MIN_HEATS:
         raise InputError(
             f"{table.path} has {keep.sum()} usable heats, and training needs at least "
-            f"{FEWEST_HEATS}. {' '.join([*notices, 'Give more heats, with temperatures in °C'])}"
+            f"{MIN_HEATS}. {' '.join([*notices, 'Give more heats, with temperatures in °C'])}"
         )
     return np.flatnonzero(keep)
 

@@ -8,7 +8,7 @@ import numpy as np
 from sinterwatch.bof.labels import Tolerances, true_labels
 from sinterwatch.errors import InputError
 from sinterwatch.training.bof.scores import auc
-from sinterwatch.training.bof.screening import FEWEST_TO_JUDGE, is_present, rank_correlation
+from sinterwatch.training.bof.screening import MIN_SAMPLES, is_present, rank_correlation
 
 # No input of the public heats explains more than a sixth of the error, or has an AUC over 0.8.
 _LEAK_SHARE, _LEAK_AUC = 0.85, 0.98
@@ -55,7 +55,7 @@ def _terms_of_the_reading(
     names = [name for name, values in numbers.items() if is_present(values).mean() > 0.9]
     table = np.column_stack([actual, target, *(numbers[name] for name in names)])
     table = table[~np.isnan(table).any(axis=1)]
-    if len(table) < FEWEST_TO_JUDGE + 2 * len(names):
+    if len(table) < MIN_SAMPLES + 2 * len(names):
         return [], np.inf
     table -= table.mean(axis=0)
     reading, terms = table[:, 0], table[:, 1:] / np.maximum(table[:, 1:].std(axis=0), 1e-9)
@@ -69,7 +69,7 @@ def _leaks(
 ) -> bool:
     errors = actual - target
     present = is_present(values)
-    if present.sum() < FEWEST_TO_JUDGE:
+    if present.sum() < MIN_SAMPLES:
         return False
     for truth in true_labels(errors, tolerances).values():
         # Such as a reblow's length, which is filled in only for heats that were too cold.
@@ -88,7 +88,7 @@ def _leaks(
 
 
 def _separates(values: np.ndarray, truth: np.ndarray) -> bool:
-    enough = min(truth.sum(), (~truth).sum()) >= FEWEST_TO_JUDGE
+    enough = min(truth.sum(), (~truth).sum()) >= MIN_SAMPLES
     return bool(enough and abs(auc(truth, values) - 0.5) > _LEAK_AUC - 0.5)
 
 

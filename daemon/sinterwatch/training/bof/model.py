@@ -1,4 +1,4 @@
-"""SVM-RL on a ladder of labels ("hotter than this rung"), calibrated as one distribution."""
+"""SVM-RL on ordered labels ("hotter than this threshold"), calibrated as one distribution."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ from sinterwatch.errors import InputError
 from sinterwatch.learn import SVMRL
 from sinterwatch.learn.kernels import mean_distance
 from sinterwatch.progress import track
-from sinterwatch.training.bof.calibration import Ladder, fit_ladder
+from sinterwatch.training.bof.calibration import OrdinalCalibrator, fit_calibrator
 from sinterwatch.training.bof.encoding import fit_encoder
-from sinterwatch.training.bof.heats import Heats
+from sinterwatch.training.bof.heats import TrainingHeats
 from sinterwatch.training.bof.scores import auc
 
 
@@ -25,26 +25,26 @@ class Setting(NamedTuple):
     lambda1: float
 
 
-# Each kernel's settings run from stiff to supple.
+# Each kernel's settings run from the most to the least regularised.
 CANDIDATES = (
     *(Setting("rbf", *each) for each in ((16, 0.2), (16, 0.03), (4, 0.1), (1, 0.3))),
     *(Setting("laplacian", *each) for each in ((8, 0.3), (8, 0.05), (2, 0.1))),
 )
 # The best few are averaged. The RBF follows trends that the Laplacian flattens, and the Laplacian
-# follows bends in single inputs. Two RBFs often tie, and picking one would be a toss of the seed.
+# follows bends in single inputs. Two RBFs often tie, and picking one would be up to the seed.
 _KEPT = {"rbf": 2, "laplacian": 1}
 _LAMBDA2 = 0.1
 _FOLDS = 4
 # The kernels are wide, so more landmarks gain nothing.
 _LANDMARKS = 250
-_RUNG_QUANTILES = (0.05, 0.2, 0.5, 0.8, 0.95)
+_THRESHOLD_QUANTILES = (0.05, 0.2, 0.5, 0.8, 0.95)
 
 
 @dataclass(frozen=True)
 class HeatModel:
     encoder: Encoder
     machines: list[SVMRL]
-    ladder: Ladder
+    calibrator: OrdinalCalibrator
     settings: list[Setting]
 
     @property
@@ -53,12 +53,12 @@ class HeatModel:
 
     def answers(self, inputs: Inputs) -> np.ndarray:
         features = self.encoder.encode(inputs).features
-        scores = [_hotness(machine, features) for machine in self.machines]
-        return self.ladder.answers(np.sum(scores, axis=0))
+        scores = [_mean_score(machine, features) for machine in self.machines]
+        return self.calibrator.answers(np.sum(scores, axis=0))
 
 
 def fit_model(
-    heats: Heats,
+    heats: TrainingHeats,
     rows: np.ndarray,
     tolerances: Tolerances,
     seed: int,
@@ -71,8 +71,8 @@ def fit_model(
             f"{heats.columns.actual} less {heats.columns.target} is the same for "
             f"{len(rows)} heats, which leaves nothing to learn: check --actual and --target"
         )
-    rungs = np.unique([*limits(tolerances), *np.quantile(errors, _RUNG_QUANTILES) + 1e-3])
-    hotter = errors[:, None] > rungs
+    thresholds = np.unique([*limits(tolerances), *np.quantile(errors, _THRESHOLD_QUANTILES) + 1e-3])
+    hotter = errors[:, None] > thresholds
     labels = hotter.astype(int)
 
     unseen = {setting: np.empty(len(rows)) for setting in candidates}
@@ -82,20 +82,23 @@ def fit_model(
         features = fit_encoder(heats, rows[train]).encode(heats.inputs[rows]).features
         for setting in candidates:
             machine = _fit(setting, features[train], labels[train], seed)
-            unseen[setting][held] = _hotness(machine, features[held])
+            unseen[setting][held] = _mean_score(machine, features[held])
     ranked = sorted(
-        candidates, key=lambda each: -np.nansum([auc(rung, unseen[each]) for rung in hotter.T])
+        candidates,
+        key=lambda each: -np.nansum([auc(threshold, unseen[each]) for threshold in hotter.T]),
     )
     best: list[Setting] = []
     for kernel, count in _KEPT.items():
         best += [setting for setting in ranked if setting.kernel == kernel][:count]
 
     scores = np.sum([unseen[setting] for setting in best], axis=0)
-    ladder = fit_ladder(scores, errors, rungs, np.searchsorted(rungs, limits(tolerances)))
+    calibrator = fit_calibrator(
+        scores, errors, thresholds, np.searchsorted(thresholds, limits(tolerances))
+    )
     encoder = fit_encoder(heats, rows)
     features = encoder.encode(heats.inputs[rows]).features
     machines = [_fit(setting, features, labels, seed) for setting in best]
-    return HeatModel(encoder, machines, ladder, best)
+    return HeatModel(encoder, machines, calibrator, best)
 
 
 def _fit(setting: Setting, features: np.ndarray, labels: np.ndarray, seed: int) -> SVMRL:
@@ -106,6 +109,6 @@ def _fit(setting: Setting, features: np.ndarray, labels: np.ndarray, seed: int) 
     ).fit(features, labels)
 
 
-def _hotness(machine: SVMRL, features: np.ndarray) -> np.ndarray:
-    """The mean score over the rungs, which is steadier than any one of them."""
+def _mean_score(machine: SVMRL, features: np.ndarray) -> np.ndarray:
+    """The mean score over the thresholds, which is steadier than any one of them."""
     return machine.decision_function(features).mean(axis=1)

@@ -1,22 +1,22 @@
 """The HTML report on a BOF model."""
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from sinterwatch.bof.labels import TOO_COLD, TOO_HOT
 from sinterwatch.bof.manifest import BofManifest
-from sinterwatch.training.bof.evaluation import Evaluation
+from sinterwatch.training.bof.evaluation import HeatEvaluation
 from sinterwatch.training.bof.scores import Predictions
 from sinterwatch.training.report import charts
-from sinterwatch.training.report.page import Page, Picture
+from sinterwatch.training.report.charts import Series
+from sinterwatch.training.report.page import Figure, Report
 
-_MOST_DOTS = 1000
+_MAX_DOTS = 1000
 _WORST = 10
 
 
-def report_page(evaluation: Evaluation) -> Page:
+def report_page(evaluation: HeatEvaluation) -> Report:
     manifest, predictions = evaluation.manifest, evaluation.predictions
-    page = Page("BOF end-point temperature", f"Model {manifest.id}, on {evaluation.scope}")
+    page = Report("BOF end-point temperature", f"Model {manifest.id}, on {evaluation.scope}")
     for warning in evaluation.warnings:
         page.warning(warning)
     page.headline(
@@ -47,7 +47,7 @@ def report_page(evaluation: Evaluation) -> Page:
     return page
 
 
-def _labels(page: Page, evaluation: Evaluation) -> None:
+def _labels(page: Report, evaluation: HeatEvaluation) -> None:
     manifest, predictions = evaluation.manifest, evaluation.predictions
     page.section(
         "Labels",
@@ -77,7 +77,7 @@ def _labels(page: Page, evaluation: Evaluation) -> None:
     )
 
 
-def _alarms(page: Page, evaluation: Evaluation) -> None:
+def _alarms(page: Report, evaluation: HeatEvaluation) -> None:
     if not evaluation.alarms:
         return
     chosen_here = " It was chosen on these heats, so expect a little less precision on new ones."
@@ -96,7 +96,7 @@ def _alarms(page: Page, evaluation: Evaluation) -> None:
     )
 
 
-def _misses(page: Page, predictions: Predictions) -> None:
+def _misses(page: Report, predictions: Predictions) -> None:
     page.section(
         "Expected error",
         "The error is the end temperature less the target. The worst misses are worth looking up: "
@@ -118,44 +118,35 @@ def _misses(page: Page, predictions: Predictions) -> None:
     )
 
 
-def _scatter(predictions: Predictions) -> Picture:
-    every = len(predictions.ids) // _MOST_DOTS + 1
+def _scatter(predictions: Predictions) -> Figure:
+    every = len(predictions.ids) // _MAX_DOTS + 1
     expected, errors = predictions.expected_errors[::every], predictions.errors[::every]
-
-    def draw(axes: Axes) -> None:
-        outer = predictions.tolerances[1]
-        axes.axhspan(-outer, outer, color=charts.GREY, alpha=0.25, linewidth=0)
-        axes.plot(expected, errors, ".", color=charts.BLUE, markersize=3, alpha=0.6)
-        axes.axline((0, 0), slope=1, color="black", linestyle="--", linewidth=1)
-        # A failed reading would squash all the others.
-        low, high = np.quantile(errors, [0.005, 0.995])
-        axes.set_ylim(min(low, -outer) - outer, max(high, outer) + outer)
-        axes.set(xlabel="expected error, °C", ylabel="measured error, °C")
-
+    outer, ends = predictions.tolerances[1], [-500, 500]
+    # A failed reading would squash all the others.
+    low, high = np.quantile(errors, [0.005, 0.995])
+    series = [
+        Series("", expected, errors.clip(low - outer, high + outer), "dots"),
+        *(Series("", ends, y, "guide") for y in (ends, [outer] * 2, [-outer] * 2)),
+    ]
+    caption = "The level lines are the outer tolerance. Extreme readings are drawn closer in."
     sample = f" One heat in {every} is shown." if every > 1 else ""
-    return charts.chart(
-        draw, f"The band is the outer tolerance. The wildest readings may be off the chart.{sample}"
-    )
+    return charts.plot(series, "expected error, °C", "measured error, °C", caption + sample)
 
 
-def _drift(predictions: Predictions) -> Picture:
+def _drift(predictions: Predictions) -> Figure:
     count = len(predictions.ids)
     runs = np.array_split(np.arange(count), int(np.clip(count // 40, 1, 40)))
     middles = [run.mean() + 1 for run in runs]
-
-    def draw(axes: Axes) -> None:
-        for name, values in (
-            ("measured", predictions.errors),
-            ("expected", predictions.expected_errors),
-        ):
-            axes.plot(middles, [values[run].mean() for run in runs], marker=".", label=name)
-        axes.set(xlabel="heat, in order", ylabel="mean error, °C")
-        axes.legend()
-
-    return charts.chart(draw, "A lasting gap means that the process has drifted: train again.")
+    errors = {"measured": predictions.errors, "expected": predictions.expected_errors}
+    series = [
+        Series(name, middles, [values[run].mean() for run in runs], "markers")
+        for name, values in errors.items()
+    ]
+    caption = "A lasting gap means that the process has drifted: train again."
+    return charts.plot(series, "heat, in order", "mean error, °C", caption)
 
 
-def _inputs(page: Page, manifest: BofManifest) -> None:
+def _inputs(page: Report, manifest: BofManifest) -> None:
     page.section(
         "Inputs",
         "The model is only good for the moment at which all of these are known. Weight is the "
@@ -177,9 +168,9 @@ def _inputs(page: Page, manifest: BofManifest) -> None:
         ([name, f"{weight / largest:.2f}", *rest] for weight, name, *rest in sorted(rows)[::-1]),
     )
     page.section("Model")
-    page.facts(
+    page.key_values(
         {
-            "method": "SVM-RL on a ladder of labels, averaged over three machines",
+            "method": "SVM-RL on ordered labels, averaged over three machines",
             **{
                 name: f"width {width:g}, λ1 {lambda1:g}"
                 for name, (width, lambda1) in manifest.parameters.items()

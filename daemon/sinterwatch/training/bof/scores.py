@@ -13,8 +13,8 @@ from sinterwatch.training.report.intervals import Interval, bootstrap, wilson
 
 # Neighbouring heats are alike, so intervals draw runs of them.
 _RUN_OF_HEATS = 10
-_FEWEST_POSITIVES = 5
-_FEWEST_ALARMS = 10
+_MIN_POSITIVES = 5
+_MIN_ALARMS = 10
 
 
 def auc(truth: np.ndarray, scores: np.ndarray) -> float:
@@ -82,7 +82,7 @@ class Predictions:
             for percent in range(51, 100) if self.scores[label].has_skill else ():
                 score = self.alarm_score(label, percent / 100)
                 right = score.precision.value if score.precision else 0
-                if score.raised >= _FEWEST_ALARMS and right >= precision:
+                if score.raised >= _MIN_ALARMS and right >= precision:
                     thresholds[label] = percent / 100
                     break
         return thresholds
@@ -90,7 +90,7 @@ class Predictions:
     def _score(self, label: str) -> LabelScore:
         truth, stated = self.by_label[label]
         interval = None
-        if min(truth.sum(), (~truth).sum()) >= _FEWEST_POSITIVES:
+        if min(truth.sum(), (~truth).sum()) >= _MIN_POSITIVES:
             runs = np.arange(len(truth)) // int(np.clip(len(truth) // 30, 1, _RUN_OF_HEATS))
             interval = bootstrap(lambda rows: auc(truth[rows], stated[rows]), runs, rounds=200)
         return LabelScore(

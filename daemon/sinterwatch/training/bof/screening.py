@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.stats import rankdata
 
-FEWEST_TO_JUDGE = 20
+MIN_SAMPLES = 20
 _CLOCK_CORRELATION = 0.98
 _USUAL_CODES = (0, -1, -99, -999, -9999, -99999, 999, 9999, 99999, -32768, 32767, 65535)
 _AT_THE_END = re.compile(r"(?<![a-z])(end(point)?|final|turndown)(?![a-z])|终点|конечн|повалк")
@@ -54,7 +54,7 @@ def _stands_apart(code: float, values: np.ndarray) -> bool:
     if not 0 < share < (0.1 if code == 0 else 0.9):
         return False
     measured = values[~np.isin(values, _USUAL_CODES) & ~np.isnan(values)]
-    if len(measured) < FEWEST_TO_JUDGE:
+    if len(measured) < MIN_SAMPLES:
         return False
     low, high = np.quantile(measured, [0.01, 0.99])
     if code < -1 and measured.min() >= 0:
@@ -75,7 +75,7 @@ def reason_to_leave_out(
         seen = set(earlier)
         if np.mean([value in seen for value in later]) < 0.3:
             return "its texts seldom come again, like times or remarks"
-    elif present.sum() >= FEWEST_TO_JUDGE:
+    elif present.sum() >= MIN_SAMPLES:
         by_id = np.unique([heat[-20:].zfill(20) for heat in ids], return_inverse=True)[1]
         for clock in (np.arange(len(values)), by_id):
             if abs(rank_correlation(values[present], clock[present])) > _CLOCK_CORRELATION:

@@ -15,9 +15,9 @@ from sinterwatch.bundle.store import refuse_existing, sealed, write_bundle
 from sinterwatch.errors import InputError
 from sinterwatch.progress import say
 from sinterwatch.training.bof.baseline import svc_aucs
-from sinterwatch.training.bof.evaluation import Evaluation
+from sinterwatch.training.bof.evaluation import HeatEvaluation
 from sinterwatch.training.bof.export import export_graph
-from sinterwatch.training.bof.heats import Columns, Heats, read_training_heats
+from sinterwatch.training.bof.heats import Columns, TrainingHeats, read_training_heats
 from sinterwatch.training.bof.model import HeatModel, fit_model
 from sinterwatch.training.bof.report import report_page
 from sinterwatch.training.bof.scores import Predictions
@@ -44,7 +44,7 @@ def train_bof(
     alarm_precision: float = 0.6,
     encoding: str | None = None,
     seed: int = 0,
-) -> Evaluation:
+) -> HeatEvaluation:
     """Write the bundle, and return how its method did on the later heats."""
     tolerances = Tolerances(*(float(f"{tolerance:g}") for tolerance in tolerances))
     if not 0 < tolerances.inner < tolerances.outer < 500:
@@ -90,17 +90,19 @@ def train_bof(
     np.save(digests, np.sort(heats.digests))
     files = {GRAPH: export_graph(model), TRAINED_ON: digests.getvalue()}
     HeatClassifier(manifest, files[GRAPH]).check_known_answers("the exported graph")
-    evaluation = Evaluation(sealed(manifest, files), table, held_out, heats.notices, training=True)
+    evaluation = HeatEvaluation(
+        sealed(manifest, files), table, held_out, heats.notices, training=True
+    )
     write_bundle(out, manifest, files | {REPORT: report_page(evaluation).html()})
     return evaluation
 
 
-def split(heats: Heats) -> tuple[np.ndarray, np.ndarray]:
+def split(heats: TrainingHeats) -> tuple[np.ndarray, np.ndarray]:
     rows, boundary = np.arange(len(heats.ids)), int(EARLIER_SHARE * len(heats.ids))
     return rows[:boundary], rows[boundary:]
 
 
-def _predict_later(model: HeatModel, heats: Heats, tolerances: Tolerances) -> Predictions:
+def _predict_later(model: HeatModel, heats: TrainingHeats, tolerances: Tolerances) -> Predictions:
     earlier, later = split(heats)
     answers = model.answers(heats.inputs[later])
     return Predictions(
@@ -117,7 +119,7 @@ def _base_rates(errors: np.ndarray, tolerances: Tolerances) -> dict[str, float]:
     return {label: float(truth.mean()) for label, truth in true_labels(errors, tolerances).items()}
 
 
-def _known_answers(model: HeatModel, heats: Heats) -> KnownAnswers:
+def _known_answers(model: HeatModel, heats: TrainingHeats) -> KnownAnswers:
     """The fitted estimators' answers for heats from the coldest to the hottest."""
     spread = np.linspace(0, len(heats.ids) - 1, _KNOWN_ANSWERS).astype(int)
     inputs = heats.inputs[np.argsort(heats.errors, kind="stable")[spread]]

@@ -1,103 +1,78 @@
 """The charts that reports share, as SVG whose text the browser draws, in any script."""
 
-import io
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
 
-import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from sinterwatch.training.report.page import Picture
-
-BLUE, GREY = "#2b6a9e", "#9aa5b1"
-
-_STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "sinterwatch",
-    "text.parse_math": False,  # a class may be named with dollar signs
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
+from sinterwatch.training.report.page import TEMPLATES, Figure
 
 
-def chart(
-    draw: Callable[[Axes], object], caption: str, inches: tuple[float, float] = (4.6, 3.4)
-) -> Picture:
-    """Let `draw` fill one pair of axes."""
-    svg = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=inches, layout="constrained")
-        draw(figure.add_subplot())
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
-    return Picture(svg.getvalue(), caption, "image/svg+xml")
+class Series(NamedTuple):
+    name: str  # for the legend; may be empty
+    x: ArrayLike
+    y: ArrayLike
+    style: Literal["line", "markers", "dots", "guide"] = "line"  # a guide does not widen the axes
+
+
+def plot(
+    series: Sequence[Series], x_label: str, y_label: str, caption: str, extent: Sequence[float] = ()
+) -> Figure:
+    """Both axes include `extent`."""
+    arrays = [np.column_stack([each.x, each.y]).astype(float) for each in series]
+    arrays = [points[np.isfinite(points).all(axis=1)] for points in arrays]
+    data = np.vstack([xy for xy, each in zip(arrays, series, strict=True) if each.style != "guide"])
+    x_ticks, y_ticks = (_ticks(np.append(values, extent)) for values in data.T)
+    low, high = np.transpose([x_ticks[[0, -1]], y_ticks[[0, -1]]])
+    shares = [(points - low) / (high - low) for points in arrays]
+    curves = list(zip(series, shares, strict=True))
+    return _figure("plot", caption, curves, x_ticks, y_ticks, x_label, y_label)
 
 
 def confusion(
     counts: ArrayLike,
     classes: Sequence[str],
     caption: str = "Shading is the share of each true class.",
-) -> Picture:
+) -> Figure:
     """`counts` is (true, predicted)."""
-    table = np.asarray(counts)
-    shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
-    names = [name if len(name) <= 24 else f"{name[:23]}…" for name in classes]
-
-    def draw(axes: Axes) -> None:
-        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
-        centres = np.arange(len(names)) + 0.5
-        axes.set_xticks(centres, names, rotation=35, ha="right", rotation_mode="anchor")
-        axes.set_yticks(centres, names)
-        axes.set(xlabel="predicted", ylabel="true", ylim=(len(names), 0))
-        for row, column in np.argwhere(table):
-            colour = "white" if shares[row, column] > 0.55 else "black"
-            count = str(table[row, column])
-            axes.text(column + 0.5, row + 0.5, count, ha="center", va="center", color=colour)
-
-    side = max(3.4, 1.6 + 0.33 * len(names))
-    return chart(draw, caption, (side + 1.2, side))
+    return _figure("confusion", caption, np.asarray(counts).tolist(), classes)
 
 
 def calibration(
     curves: Mapping[str, tuple[ArrayLike, ArrayLike]],
     caption: str = "Points on the diagonal mean that the probabilities can be taken as stated.",
-) -> Picture:
+) -> Figure:
     """Each curve is (what came true as 0 or 1, its stated probability), in bins of equal count."""
-
-    def draw(axes: Axes) -> None:
-        axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-        for number, (name, (came_true, probability)) in enumerate(curves.items()):
-            truth, stated = np.asarray(came_true, float), np.asarray(probability, float)
-            bins = np.array_split(np.argsort(stated), int(np.clip(len(stated) // 50, 1, 8)))
-            points = [(stated[rows].mean(), truth[rows].mean()) for rows in bins]
-            axes.plot(*np.transpose(points), marker="os^vD"[number % 5], markersize=4, label=name)
-        axes.set(xlabel="stated probability", ylabel="share that came true")
-        axes.legend(loc="upper left")
-
-    return chart(draw, caption)
+    series = [Series("", [0, 1], [0, 1], "guide")]
+    for name, (came_true, probability) in curves.items():
+        truth, stated = np.asarray(came_true, float), np.asarray(probability, float)
+        bins = np.array_split(np.argsort(stated), int(np.clip(len(stated) // 50, 1, 8)))
+        x, y = ([values[rows].mean() for rows in bins] for values in (stated, truth))
+        series.append(Series(name, x, y, "markers"))
+    return plot(series, "stated probability", "share that came true", caption, extent=(0, 1))
 
 
-def lines(series: Mapping[str, ArrayLike], x_label: str, y_label: str, caption: str) -> Picture:
-    def draw(axes: Axes) -> None:
-        for name, values in series.items():
-            axes.plot(np.arange(1, np.size(values) + 1), values, label=name)
-        axes.set(xlabel=x_label, ylabel=y_label)
-        axes.legend()
-
-    return chart(draw, caption)
+def lines(series: Mapping[str, ArrayLike], x_label: str, y_label: str, caption: str) -> Figure:
+    numbered = [Series(name, np.arange(np.size(y)) + 1, y) for name, y in series.items()]
+    return plot(numbered, x_label, y_label, caption)
 
 
-def bars(values: Mapping[str, float], label: str, caption: str) -> Picture:
-    def draw(axes: Axes) -> None:
-        drawn = axes.barh(list(values), list(values.values()), color=BLUE)
-        axes.bar_label(drawn, fmt="%.3f", padding=3)
-        axes.set(xlabel=label)
-        axes.margins(x=0.15)
-        axes.invert_yaxis()
+def bars(values: Mapping[str, float], label: str, caption: str) -> Figure:
+    """No value may be negative."""
+    return _figure("bars", caption, values, label)
 
-    return chart(draw, caption, (4.6, max(2.0, 0.8 + 0.26 * len(values))))
+
+def _ticks(values: np.ndarray) -> np.ndarray:
+    """Round numbers that span the values in about five steps."""
+    low, high = (values.min(), values.max()) if len(values) else (0, 1)
+    if high - low < 1e-9:
+        low, high = low - 0.5, high + 0.5
+    steps = 10 ** np.floor(np.log10((high - low) / 6)) * np.array([1, 2, 5, 10])
+    step = steps[steps >= (high - low) / 6][0]
+    return step * np.arange(np.floor(low / step), np.ceil(high / step) + 1)
+
+
+def _figure(macro: str, caption: str, *arguments: object) -> Figure:
+    svg = getattr(TEMPLATES.get_template("charts.svg").module, macro)(*arguments)
+    return Figure(svg.encode(errors="replace"), caption, "image/svg+xml")

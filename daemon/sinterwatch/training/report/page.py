@@ -9,8 +9,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sinterwatch.errors import InputError
 
+TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
-class Picture(NamedTuple):
+
+class Figure(NamedTuple):
     content: bytes
     caption: str = ""
     media_type: str = "image/jpeg"
@@ -20,7 +28,7 @@ class Picture(NamedTuple):
         return f"data:{self.media_type};base64,{base64.b64encode(self.content).decode()}"
 
 
-class Page:
+class Report:
     """Blocks appear in the order in which they are added."""
 
     def __init__(self, title: str, subtitle: str = "") -> None:
@@ -45,8 +53,8 @@ class Page:
         """A row of large figures, by what they measure."""
         self._add("headline", figures=figures)
 
-    def facts(self, facts: Mapping[str, object]) -> None:
-        self._add("facts", facts=facts)
+    def key_values(self, values: Mapping[str, object]) -> None:
+        self._add("key_values", pairs=values)
 
     def table(
         self, header: Sequence[str], rows: Iterable[Sequence[object]], bold_row: int | None = None
@@ -55,22 +63,15 @@ class Page:
         cells = [[_shown(cell) for cell in row] for row in rows]
         self._add("table", header=header, rows=cells, bold_row=bold_row)
 
-    def charts(self, *charts: Picture) -> None:
+    def charts(self, *charts: Figure) -> None:
         """Charts from `report.charts`, side by side where they fit."""
         self._add("charts", pictures=charts)
 
-    def pictures(self, pictures: Iterable[Picture]) -> None:
+    def pictures(self, pictures: Iterable[Figure]) -> None:
         self._add("pictures", pictures=list(pictures))
 
     def html(self) -> bytes:
-        templates = Environment(
-            loader=PackageLoader(__package__, "."),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        page = templates.get_template("page.html").render(
+        page = TEMPLATES.get_template("page.html").render(
             title=self._title, subtitle=self._subtitle, blocks=self._blocks
         )
         return page.encode(errors="replace")  # a file's name need not be valid Unicode

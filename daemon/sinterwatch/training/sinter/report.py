@@ -12,7 +12,7 @@ from sinterwatch.sinter.manifest import SinterManifest
 from sinterwatch.sinter.preprocess import UNIT_NAMES, Intake, prepare
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.report import charts
-from sinterwatch.training.report.page import Page, Picture
+from sinterwatch.training.report.page import Figure, Report
 from sinterwatch.training.sinter.dataset import Example
 from sinterwatch.training.sinter.evaluation import Evaluation
 from sinterwatch.training.sinter.scores import macro_f1
@@ -31,10 +31,10 @@ def training_page(
     baselines: Mapping[str, np.ndarray],
     trials: Sequence["Trial"],
     head: "Head",
-) -> Page:
+) -> Report:
     frames = sum(record.frames for record in manifest.classes.values())
     scored = len(held_out.truth)
-    page = Page(
+    page = Report(
         f"Sinter model {manifest.id}",
         f"Scored on {scored} frames that were held out, by {held_out.dataset.grouped_by}, from a"
         f" fit on the other {frames - scored}. The stored model was then refitted on all {frames}.",
@@ -58,8 +58,8 @@ def training_page(
     return page
 
 
-def evaluation_page(evaluation: Evaluation, manifest: SinterManifest, face: FaceSettings) -> Page:
-    page = Page(f"Evaluation of {manifest.id}", f"On {len(evaluation.truth)} labelled frames.")
+def evaluation_page(evaluation: Evaluation, manifest: SinterManifest, face: FaceSettings) -> Report:
+    page = Report(f"Evaluation of {manifest.id}", f"On {len(evaluation.truth)} labelled frames.")
     _add_scores(page, evaluation)
     majority = np.argmax([record.frames for record in manifest.classes.values()])
     _add_baselines(page, evaluation, {"majority class": np.full_like(evaluation.truth, majority)})
@@ -70,7 +70,7 @@ def evaluation_page(evaluation: Evaluation, manifest: SinterManifest, face: Face
     return page
 
 
-def _add_scores(page: Page, evaluation: Evaluation) -> None:
+def _add_scores(page: Report, evaluation: Evaluation) -> None:
     if evaluation.simulated:
         page.warning("Simulated data: these scores say nothing about a real strand.")
     for warning in evaluation.warnings:
@@ -107,7 +107,7 @@ def _add_scores(page: Page, evaluation: Evaluation) -> None:
     )
 
 
-def _add_baselines(page: Page, evaluation: Evaluation, others: Mapping[str, np.ndarray]) -> None:
+def _add_baselines(page: Report, evaluation: Evaluation, others: Mapping[str, np.ndarray]) -> None:
     truth, score = evaluation.truth, evaluation.macro_f1
     page.section(
         "Beside simpler models",
@@ -124,7 +124,7 @@ def _add_baselines(page: Page, evaluation: Evaluation, others: Mapping[str, np.n
     )
 
 
-def _add_mistakes(page: Page, evaluation: Evaluation, intake: Intake, face: FaceSettings) -> None:
+def _add_mistakes(page: Report, evaluation: Evaluation, intake: Intake, face: FaceSettings) -> None:
     wrong = np.flatnonzero(~evaluation.right)
     page.section(
         "The worst mistakes",
@@ -140,7 +140,7 @@ def _add_mistakes(page: Page, evaluation: Evaluation, intake: Intake, face: Face
             f"Labelled {example.label}, called {evaluation.classes[called]}"
             f" ({evaluation.probabilities[row, called]:.0%}): {example.name}"
         )
-        pictures.append(Picture(_jpeg(example, intake, face), caption))
+        pictures.append(Figure(_jpeg(example, intake, face), caption))
     page.pictures(pictures)
 
 
@@ -155,7 +155,7 @@ def _jpeg(example: Example, intake: Intake, face: FaceSettings) -> bytes:
     return cv2.imencode(".jpg", cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO))[1].tobytes()
 
 
-def _add_trials(page: Page, trials: Sequence["Trial"], manifest: SinterManifest) -> None:
+def _add_trials(page: Report, trials: Sequence["Trial"], manifest: SinterManifest) -> None:
     page.section(
         "The choice of network",
         "A linear probe was cross-validated on each cut, on the training part alone. The cheapest"
@@ -169,10 +169,10 @@ def _add_trials(page: Page, trials: Sequence["Trial"], manifest: SinterManifest)
     )
 
 
-def _add_model(page: Page, manifest: SinterManifest) -> None:
+def _add_model(page: Report, manifest: SinterManifest) -> None:
     page.section("The stored model")
     low, high = manifest.intake.span
-    page.facts(
+    page.key_values(
         {
             "input": f"{UNIT_NAMES[manifest.intake.unit]}, from {low:g} to {high:g}",
             "face": " ".join(f"{x:g},{y:g}" for x, y in manifest.face.corners or ())
@@ -192,5 +192,5 @@ def _add_model(page: Page, manifest: SinterManifest) -> None:
     )
 
 
-def _weights_chart(manifest: SinterManifest) -> Picture:
+def _weights_chart(manifest: SinterManifest) -> Figure:
     return charts.bars(manifest.learner_weights, "weight", "Each learner's share of the vote.")

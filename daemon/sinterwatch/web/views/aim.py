@@ -12,7 +12,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.envelope import explain
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.web.site import Visit
+from sinterwatch.web.context import RequestContext
 from sinterwatch.web.views.images import FACE_BOX, WHOLE_BOX, jpeg
 
 CORNERS = ("top left", "top right", "bottom right", "bottom left")
@@ -23,42 +23,44 @@ class _Choice(BaseModel):
     picture: Literal["live", "key"] = "live"
 
 
-def show(visit: Visit) -> Response:
-    tried, face, fault = _tried(visit), None, None
+def show(context: RequestContext) -> Response:
+    entered, face, fault = _form_values(context), None, None
     try:
-        face = _face(tried)
+        face = _face(entered)
     except InputError as error:
         fault = str(error)
-    return visit.page(
+    return context.render(
         "aim.html",
-        camera=visit.camera,
-        picture=visit.read(_Choice).picture,
-        frame=_frame(visit),
+        camera=context.camera,
+        picture=context.read(_Choice).picture,
+        frame=_frame(context),
         corners=CORNERS,
-        tried=tried,
+        entered=entered,
         fault=fault,
-        lines=face and _config_lines(visit.camera_name, face),
-        in_use=face == visit.camera.face,
+        lines=face and _config_lines(context.camera_name, face),
+        in_use=face == context.camera.face,
     )
 
 
-def frame(visit: Visit) -> Response:
-    shown = _existing(_frame(visit))
-    picture = visit.site.jpegs.get(
-        ("aim", visit.camera_name, shown.time, shown.clock, shown.pixels.shape),
+def frame(context: RequestContext) -> Response:
+    shown = _existing(_frame(context))
+    picture = context.site.jpegs(
+        ("aim", context.camera_name, shown.time, shown.clock, shown.pixels.shape),
         lambda: pictures.as_jpeg(pictures.whole_picture(shown, WHOLE_BOX, lift=True)),
     )
     return jpeg(picture)
 
 
-def face(visit: Visit) -> Response:
-    strip = pictures.face_picture(_existing(_frame(visit)), FACE_BOX, _face(_tried(visit)))
+def face(context: RequestContext) -> Response:
+    strip = pictures.face_picture(
+        _existing(_frame(context)), FACE_BOX, _face(_form_values(context))
+    )
     return jpeg(pictures.as_jpeg(strip))
 
 
-def _frame(visit: Visit) -> Frame | None:
-    camera = visit.camera
-    return camera.key_frame if visit.read(_Choice).picture == "key" else camera.preview
+def _frame(context: RequestContext) -> Frame | None:
+    camera = context.camera
+    return camera.key_frame if context.read(_Choice).picture == "key" else camera.preview
 
 
 def _existing(shown: Frame | None) -> Frame:
@@ -67,19 +69,21 @@ def _existing(shown: Frame | None) -> Frame:
     return shown
 
 
-def _tried(visit: Visit) -> dict[str, str]:
+def _form_values(context: RequestContext) -> dict[str, str]:
     """The form's fields: what was typed or dragged, else what the config has."""
-    configured = visit.camera.face
+    configured = context.camera.face
     fields = {"aspect": "" if configured.aspect is None else f"{configured.aspect:g}"}
     for index, (x, y) in enumerate(configured.corners or FIRST_GUESS):
         fields |= {f"x{index}": f"{x:g}", f"y{index}": f"{y:g}"}
-    return {name: visit.fields.get(name, text) for name, text in fields.items()}
+    return {name: context.fields.get(name, text) for name, text in fields.items()}
 
 
-def _face(tried: dict[str, str]) -> FaceSettings:
-    corners = [[tried[f"x{index}"], tried[f"y{index}"]] for index in range(4)]
+def _face(entered: dict[str, str]) -> FaceSettings:
+    corners = [[entered[f"x{index}"], entered[f"y{index}"]] for index in range(4)]
     try:
-        return FaceSettings.model_validate({"corners": corners, "aspect": tried["aspect"] or None})
+        return FaceSettings.model_validate(
+            {"corners": corners, "aspect": entered["aspect"] or None}
+        )
     except ValidationError as error:
         raise InputError(explain(error)) from error
 

@@ -7,17 +7,17 @@ from starlette.responses import Response
 
 from sinterwatch.journal.history import RowPage
 from sinterwatch.web import status
-from sinterwatch.web.site import Visit
+from sinterwatch.web.context import RequestContext
 from sinterwatch.web.views.history import older_address, paging
 
 
-def health(visit: Visit) -> Response:
-    problems = status.daemon_problems(visit.overview, visit.now)
+def health(context: RequestContext) -> Response:
+    problems = status.daemon_problems(context.overview, context.now)
     return _json({"healthy": not problems, "problems": problems}, 503 if problems else 200)
 
 
-def overview(visit: Visit) -> Response:
-    seen, now = visit.overview, visit.now
+def overview(context: RequestContext) -> Response:
+    seen, now = context.overview, context.now
     cameras = {
         name: {
             "verdict": status.current_verdict(seen, camera, now),
@@ -42,25 +42,27 @@ def overview(visit: Visit) -> Response:
     )
 
 
-def verdicts(visit: Visit) -> Response:
-    state = visit.fields.get("state")
-    return _rows(visit, visit.site.history.verdicts(visit.camera_name, *paging(visit), state))
+def verdicts(context: RequestContext) -> Response:
+    state = context.fields.get("state")
+    return _rows(
+        context, context.site.history.verdicts(context.camera_name, *paging(context), state)
+    )
 
 
-def verdict(visit: Visit) -> Response:
-    return _json(visit.site.verdict(visit.request.path_params["id"]))
+def verdict(context: RequestContext) -> Response:
+    return _json(context.site.verdict(context.request.path_params["id"]))
 
 
-def events(visit: Visit) -> Response:
-    return _rows(visit, visit.site.history.events(*paging(visit)))
+def events(context: RequestContext) -> Response:
+    return _rows(context, context.site.history.events(*paging(context)))
 
 
-def heats(visit: Visit) -> Response:
-    return _rows(visit, visit.site.history.heats(*paging(visit)))
+def heats(context: RequestContext) -> Response:
+    return _rows(context, context.site.history.heats(*paging(context)))
 
 
-def _rows(visit: Visit, page: RowPage[Any]) -> Response:
-    return _json({"rows": page.rows, "older": older_address(visit, page)})
+def _rows(context: RequestContext, page: RowPage[Any]) -> Response:
+    return _json({"rows": page.rows, "older": older_address(context, page)})
 
 
 def _json(content: object, status: int = 200) -> Response:

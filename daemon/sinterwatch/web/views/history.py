@@ -13,9 +13,9 @@ from sinterwatch.journal.history import NEWEST, Cursor, RowPage
 from sinterwatch.labels.store import usual_classes
 from sinterwatch.messages.sinter import UNKNOWN
 from sinterwatch.tables.times import parse_bound
-from sinterwatch.web.site import Visit
+from sinterwatch.web.context import RequestContext
+from sinterwatch.web.templating import in_burn_order
 from sinterwatch.web.views.images import face_of
-from sinterwatch.web.wording import in_burn_order
 
 
 class Paging(BaseModel):
@@ -25,58 +25,61 @@ class Paging(BaseModel):
     seq: int = Field(default=0, ge=0, lt=2**63)
 
 
-def paging(visit: Visit) -> tuple[Cursor, int]:
-    asked = visit.read(Paging)
+def paging(context: RequestContext) -> tuple[Cursor, int]:
+    asked = context.read(Paging)
     if asked.until is None:
         return Cursor(asked.before, asked.seq), asked.limit
-    return Cursor(parse_bound(asked.until, visit.site.zone).timestamp()), asked.limit
+    return Cursor(parse_bound(asked.until, context.site.zone).timestamp()), asked.limit
 
 
-def older_address(visit: Visit, page: RowPage[Any]) -> str | None:
+def older_address(context: RequestContext, page: RowPage[Any]) -> str | None:
     if page.older is None:
         return None
-    query = URL(visit.address).remove_query_params("until")
+    query = URL(context.address).remove_query_params("until")
     return str(query.include_query_params(before=page.older.time, seq=page.older.seq))
 
 
-def verdicts(visit: Visit) -> Response:
-    state = visit.fields.get("state") or None
-    page = visit.site.history.verdicts(visit.camera_name, *paging(visit), state)
-    kept = visit.site.archive.kept([row.id for row in page.rows])
-    camera = visit.camera
+def verdicts(context: RequestContext) -> Response:
+    state = context.fields.get("state") or None
+    page = context.site.history.verdicts(context.camera_name, *paging(context), state)
+    kept = context.site.archive.kept([row.id for row in page.rows])
+    camera = context.camera
     classes = camera.model.classes if camera.model else usual_classes(camera.normal)
     states = in_burn_order([*classes, UNKNOWN, state or UNKNOWN], camera.normal)
-    return _list(visit, "verdicts", page, kept=kept, camera=camera, state=state, states=states)
+    return _list(context, "verdicts", page, kept=kept, camera=camera, state=state, states=states)
 
 
-def events(visit: Visit) -> Response:
-    page = visit.site.history.events(*paging(visit))
+def events(context: RequestContext) -> Response:
+    page = context.site.history.events(*paging(context))
     behind = [str(row.evidence["verdict"]) for row in page.rows if row.evidence.get("verdict")]
-    return _list(visit, "events", page, kept=visit.site.archive.kept(behind))
+    return _list(context, "events", page, kept=context.site.archive.kept(behind))
 
 
-def heats(visit: Visit) -> Response:
-    return _list(visit, "heats", visit.site.history.heats(*paging(visit)))
+def heats(context: RequestContext) -> Response:
+    return _list(context, "heats", context.site.history.heats(*paging(context)))
 
 
-def actions(visit: Visit) -> Response:
-    return _list(visit, "actions", visit.site.history.actions(*paging(visit)))
+def actions(context: RequestContext) -> Response:
+    return _list(context, "actions", context.site.history.actions(*paging(context)))
 
 
-def verdict(visit: Visit) -> Response:
-    site, verdict_id = visit.site, visit.request.path_params["id"]
-    frame, shown = site.judged_frame(verdict_id, visit.overview) or (None, site.verdict(verdict_id))
+def verdict(context: RequestContext) -> Response:
+    site, verdict_id = context.site, context.request.path_params["id"]
+    frame, shown = site.frame_and_verdict(verdict_id, context.overview) or (
+        None,
+        site.verdict(verdict_id),
+    )
     try:
         earlier, later = site.history.neighbours(shown)
     except (sqlite3.Error, InputError):  # a frame can be shown without the journal
         earlier = later = None
-    return visit.page(
+    return context.render(
         "verdict.html",
         earlier=earlier,
         later=later,
         verdict=shown,
-        camera=visit.overview.cameras.get(shown.camera or ""),
-        face=face_of(visit, shown),
+        camera=context.overview.cameras.get(shown.camera or ""),
+        face=face_of(context, shown),
         has_frame=frame is not None,
         is_archived=site.archive.entry(verdict_id) is not None,
         scale=frame and scale_for(frame),
@@ -84,11 +87,11 @@ def verdict(visit: Visit) -> Response:
     )
 
 
-def _list(visit: Visit, name: str, page: RowPage[Any], **values: object) -> Response:
-    return visit.page(
+def _list(context: RequestContext, name: str, page: RowPage[Any], **values: object) -> Response:
+    return context.render(
         f"history/{name}.html",
         rows=page.rows,
-        older=older_address(visit, page),
-        until=visit.fields.get("until", ""),
+        older=older_address(context, page),
+        until=context.fields.get("until", ""),
         **values,
     )

@@ -14,9 +14,9 @@ from sinterwatch.messages.alarms import Command
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import CameraOverview
 from sinterwatch.web import status
-from sinterwatch.web.site import Visit
+from sinterwatch.web.context import RequestContext
+from sinterwatch.web.templating import in_burn_order
 from sinterwatch.web.trend import SPANS, Trend, build_trend
-from sinterwatch.web.wording import in_burn_order
 
 RECENT_HEATS = 8
 TREND_RENEWAL_SECONDS = 5
@@ -32,53 +32,55 @@ class Panel:
     trend: Trend | None
 
 
-def show(visit: Visit) -> Response:
-    return visit.page(
+def show(context: RequestContext) -> Response:
+    return context.render(
         "live/index.html",
-        panels=[_panel(visit, name, camera) for name, camera in visit.overview.cameras.items()],
-        heats=_recent_heats(visit),
-        problems=status.daemon_problems(visit.overview, visit.now),
+        panels=[_panel(context, name, camera) for name, camera in context.overview.cameras.items()],
+        heats=_recent_heats(context),
+        problems=status.daemon_problems(context.overview, context.now),
         spans=SPANS,
     )
 
 
-def banner(visit: Visit) -> Response:
+def banner(context: RequestContext) -> Response:
     """The top of the page alone, with which the other views keep their alarm line fresh."""
-    return visit.page("base.html")
+    return context.render("base.html")
 
 
-def command(visit: Visit) -> Response:
-    order = visit.read(Command, id=uuid.uuid4().hex, time=visit.now, user=visit.user)
-    reply = visit.site.plant.command(order)
+def command(context: RequestContext) -> Response:
+    order = context.read(Command, id=uuid.uuid4().hex, time=context.now, user=context.user)
+    reply = context.site.plant.command(order)
     if reply.outcome == "refused":
         raise InputError(f"Could not {order.action} {order.alarm}: {reply.reason}")
-    return visit.go(visit.fields.get("back", "/"))
+    return context.redirect(context.fields.get("back", "/"))
 
 
-def _panel(visit: Visit, name: str, camera: CameraOverview) -> Panel:
-    key = camera.key_verdict and visit.site.judged_frame(camera.key_verdict.id, visit.overview)
+def _panel(context: RequestContext, name: str, camera: CameraOverview) -> Panel:
+    key = camera.key_verdict and context.site.frame_and_verdict(
+        camera.key_verdict.id, context.overview
+    )
     return Panel(
         name=name,
         camera=camera,
-        verdict=status.current_verdict(visit.overview, camera, visit.now),
-        is_current=status.key_frame_is_current(visit.overview, camera, visit.now),
+        verdict=status.current_verdict(context.overview, camera, context.now),
+        is_current=status.key_frame_is_current(context.overview, camera, context.now),
         scale=scale_for(key[0]) if key else None,
-        trend=_trend(visit, name, camera),
+        trend=_trend(context, name, camera),
     )
 
 
-def _trend(visit: Visit, name: str, camera: CameraOverview) -> Trend | None:
-    site, span = visit.site, visit.fields.get("trend")
+def _trend(context: RequestContext, name: str, camera: CameraOverview) -> Trend | None:
+    site, span = context.site, context.fields.get("trend")
     classes = in_burn_order(camera.model.classes if camera.model else (), camera.normal)
-    build = partial(build_trend, site.history, name, classes, span, visit.now, site.zone)
+    build = partial(build_trend, site.history, name, classes, span, context.now, site.zone)
     try:
-        return site.trends.get((name, span, visit.now.timestamp() // TREND_RENEWAL_SECONDS), build)
+        return site.trends((name, span, context.now.timestamp() // TREND_RENEWAL_SECONDS), build)
     except (sqlite3.Error, InputError):
         return None  # the page says so; states and alarms need no journal
 
 
-def _recent_heats(visit: Visit) -> list[Heat] | None:
+def _recent_heats(context: RequestContext) -> list[Heat] | None:
     try:
-        return visit.site.history.heats(NEWEST, RECENT_HEATS).rows if visit.overview.bof else []
+        return context.site.history.heats(NEWEST, RECENT_HEATS).rows if context.overview.bof else []
     except (sqlite3.Error, InputError):
         return None

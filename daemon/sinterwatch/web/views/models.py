@@ -7,8 +7,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, Response
 
 from sinterwatch.registry.store import ModelRegistry
-from sinterwatch.web.site import Visit
-from sinterwatch.web.wording import link
+from sinterwatch.web.context import RequestContext
+from sinterwatch.web.templating import link
 
 # A report carries its own styles and pictures. The sandbox keeps it from acting as the page.
 REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -18,49 +18,52 @@ class _Promotion(BaseModel):
     version: str
 
 
-def show(visit: Visit) -> Response:
-    registry, configured = _registry(visit), visit.site.plant.configured_model(visit.camera_name)
-    return visit.page(
+def show(context: RequestContext) -> Response:
+    registry, configured = (
+        _registry(context),
+        context.site.plant.configured_model(context.camera_name),
+    )
+    return context.render(
         "models.html",
-        camera=visit.camera,
+        camera=context.camera,
         versions=registry.versions()[::-1],
         chosen_path=registry.current(configured),
         configured=configured,
-        counts=visit.site.labels.counts(visit.camera_name),
+        counts=context.site.labels.counts(context.camera_name),
     )
 
 
-def report(visit: Visit) -> Response:
-    for version in _registry(visit).versions():
-        if version.name == visit.request.path_params["version"]:
+def report(context: RequestContext) -> Response:
+    for version in _registry(context).versions():
+        if version.name == context.request.path_params["version"]:
             html = (version.path / "report.html").read_bytes()
             return HTMLResponse(html, headers={"content-security-policy": REPORT_POLICY})
     raise HTTPException(404, "There is no such version.")
 
 
-def promote(visit: Visit) -> Response:
-    name, plant, version = visit.camera_name, visit.site.plant, visit.read(_Promotion).version
-    _registry(visit).promote(
+def promote(context: RequestContext) -> Response:
+    name, plant, version = context.camera_name, context.site.plant, context.read(_Promotion).version
+    _registry(context).promote(
         version,
-        user=visit.user,
+        user=context.user,
         configured=plant.configured_model(name),
         validate=partial(plant.validate_model, name),
     )
-    visit.record("promote", f"{name}: {version}")
-    return visit.go(link("cameras", name, "models"), f"Promoted {version}.")
+    context.record("promote", f"{name}: {version}")
+    return context.redirect(link("cameras", name, "models"), f"Promoted {version}.")
 
 
-def rollback(visit: Visit) -> Response:
-    name, plant = visit.camera_name, visit.site.plant
-    bundle = _registry(visit).rollback(
-        user=visit.user,
+def rollback(context: RequestContext) -> Response:
+    name, plant = context.camera_name, context.site.plant
+    bundle = _registry(context).rollback(
+        user=context.user,
         configured=plant.configured_model(name),
         validate=partial(plant.validate_model, name),
     )
     restored = bundle.name if bundle else "no model"
-    visit.record("rollback", f"{name}: to {restored}")
-    return visit.go(link("cameras", name, "models"), f"Rolled back to {restored}.")
+    context.record("rollback", f"{name}: to {restored}")
+    return context.redirect(link("cameras", name, "models"), f"Rolled back to {restored}.")
 
 
-def _registry(visit: Visit) -> ModelRegistry:
-    return ModelRegistry(visit.site.state_dir, visit.camera_name)
+def _registry(context: RequestContext) -> ModelRegistry:
+    return ModelRegistry(context.site.state_dir, context.camera_name)

@@ -1,4 +1,4 @@
-"""The templates, and how they word times, figures and addresses."""
+"""The templates, and how they format times, figures and addresses."""
 
 import zlib
 from collections.abc import Iterable
