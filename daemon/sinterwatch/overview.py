@@ -1,7 +1,7 @@
-"""The daemon at one moment, as the page and the metrics see it."""
+"""The snapshot: the daemon at one moment. It is all that a read-only edge needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from sinterwatch.frames.frame import Frame
@@ -36,6 +36,7 @@ class CameraOverview:
     frames_unreadable: int
     reconnections: int
     archive_problem: str | None = None  # why key frames are not being kept
+    replay_ended: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,13 @@ class BofOverview:
     accuracy: Accuracy | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Overview:
     time: datetime  # when the daemon last renewed this
     instance: str
-    cameras: Mapping[str, CameraOverview]
-    bof: BofOverview | None
-    alarms: Sequence[Alarm]  # every known alarm, normal ones too
+    cameras: Mapping[str, CameraOverview] = field(default_factory=dict)
+    bof: BofOverview | None = None
+    alarms: Sequence[Alarm] = ()  # every known alarm, normal ones too
     broker_connected: bool
     outbox_depth: int
     journal_writable: bool

@@ -28,7 +28,7 @@ tests:
     input_series:
       - &up { series: 'up{job="sinterwatch"}', values: 1x60 }
       - { series: 'process_start_time_seconds{job="sinterwatch"}', values: 5x10 600x50 }
-      - { series: 'sinterwatch_worker_up{worker="hub"}', values: 1x60 }
+      - { series: 'sinterwatch_worker_up{worker="dispatcher"}', values: 1x60 }
       - { series: sinterwatch_broker_connected, values: 1x38 0 0 1x20 }
       - { series: sinterwatch_outbox_messages, values: 0x38 600 900 0x20 }
       - { series: sinterwatch_journal_writable, values: 1x60 }
@@ -47,7 +47,7 @@ tests:
     interval: 1m
     input_series:
       - *up
-      - { series: 'sinterwatch_worker_up{worker="hub"}', values: 0x10 }
+      - { series: 'sinterwatch_worker_up{worker="dispatcher"}', values: 0x10 }
       - { series: 'sinterwatch_worker_up{worker="page"}', values: 1x10 }
       - { series: 'process_start_time_seconds{job="sinterwatch"}', values: 0+60x10 }
     promql_expr_test:

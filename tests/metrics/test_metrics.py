@@ -1,7 +1,6 @@
 import socket
 import subprocess
 import urllib.request
-from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -63,7 +62,7 @@ def a_plant(**of_the_camera):
         outbox_depth=4,
         journal_writable=True,
         disk_free_bytes=10**10,
-        workers={"hub": True},
+        workers={"dispatcher": True},
     )
 
 
@@ -111,7 +110,7 @@ def test_a_dead_camera_shows_unknown_and_no_measurements(fields, quality):
 
 def test_a_stuck_daemon_shows_nothing_healthy():
     values = scrape(replace(a_plant(), time=utc_now() - timedelta(minutes=1)))
-    assert values["worker_up", "hub"] == 0
+    assert values["worker_up", "dispatcher"] == 0
     assert values["state", "strand1", "unknown"] == 1
     healthy = (*MEASURED, "camera_status", "broker_connected", "journal_writable", "alarm_active")
     assert not [name for name, *_ in values if name.startswith(healthy)]
@@ -131,7 +130,7 @@ def test_counters_start_at_zero_so_that_the_first_event_has_a_rate():
         ("verdicts_total", "strand1", "under"),
         ("heats_total", "rejected"),
         ("alarms_raised_total", "high"),
-        ("worker_failures_total", "hub"),
+        ("worker_failures_total", "dispatcher"),
         ("reloads_total", "failed"),
     ]
     assert [scrape(None, metrics)[key] for key in keys] == [0] * 5
@@ -139,7 +138,7 @@ def test_counters_start_at_zero_so_that_the_first_event_has_a_rate():
     metrics.verdict(a_verdict())
     metrics.heat("rejected")
     metrics.transition(room.heard[0])
-    metrics.worker_failed("hub")
+    metrics.worker_failed("dispatcher")
     metrics.reload(ok=False)
     assert [scrape(None, metrics)[key] for key in keys] == [1] * 5
 
@@ -147,8 +146,8 @@ def test_counters_start_at_zero_so_that_the_first_event_has_a_rate():
 def test_promtool_finds_nothing_to_say_even_of_odd_class_names():
     metrics = Metrics(lambda: a_plant(model=ModelInfo("m1", ['欠烧 "\\\n}'], False)))
     metrics.latency("judge", 0.01, "strand1")
-    with closing(serve(metrics, Address("127.0.0.1", 0))) as server:
-        text = urllib.request.urlopen(f"http://127.0.0.1:{server.port}/metrics").read()
+    with serve(metrics, Address("127.0.0.1", 0)) as port:
+        text = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read()
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, b"")
     assert "欠烧" in text.decode()
@@ -158,8 +157,9 @@ def test_a_taken_port_names_the_setting():
     with (
         socket.create_server(("127.0.0.1", 0)) as taken,
         pytest.raises(InputError, match=r"\[metrics\] listen"),
+        serve(Metrics(a_plant), Address(*taken.getsockname())),
     ):
-        serve(Metrics(a_plant), Address(*taken.getsockname()))
+        pass
 
 
 def test_the_manual_lists_every_metric():

@@ -42,16 +42,16 @@ def guarded(tmp_path_factory):
 
 
 def test_a_message_goes_round_through_tls(guarded):
-    heard = []
-    connection = Connection(MqttSettings(**guarded[1]), "test", heard.append)
+    received = []
+    connection = Connection(MqttSettings(**guarded[1]), "test", received.append)
     connection.open()
     connection.subscribe(["echo"])
     connection.publish("echo", "hello", retain=False)
     for _ in range(100):
-        if not heard:
+        if not received:
             connection.poll(0.2)
     connection.close()
-    assert [(each.topic, each.payload) for each in heard] == [("echo", b"hello")]
+    assert [(each.topic, each.payload) for each in received] == [("echo", b"hello")]
 
 
 @pytest.mark.parametrize(
@@ -84,20 +84,20 @@ def test_an_online_left_by_a_power_cut_holds_no_prefix(broker, monkeypatch):
     assert broker.retained()["sinterwatch/status"]["instance"] == "old"
 
 
-def test_of_two_that_claimed_at_once_the_later_gives_way(broker):
-    settings, heard = MqttSettings(port=broker.port), []
+def test_of_two_that_claimed_at_once_the_later_exits(broker):
+    settings, received = MqttSettings(port=broker.port), []
     earlier, later = Presence(settings, "b", "live"), Presence(settings, "a", "replay")
-    connection = Connection(settings, "test", heard.append)
+    connection = Connection(settings, "test", received.append)
     connection.open()
     connection.subscribe(["status"])
     for each in (earlier, later):
         connection.publish("status", each.status("online"), retain=True)
-    while len(heard) < 2:
+    while len(received) < 2:
         connection.poll(0.2)
     connection.close()
-    earlier.check_conflict(heard[1])
+    earlier.check_conflict(received[1])
     with pytest.raises(InputError, match="held by the running instance b"):
-        later.check_conflict(heard[0])
+        later.check_conflict(received[0])
 
 
 @given(st.text(st.characters(codec=None)))

@@ -7,6 +7,7 @@ import errno
 import os
 import random
 import subprocess
+import sys
 import time
 from datetime import datetime
 from pathlib import Path
@@ -222,7 +223,7 @@ def test_clock_steps(broker, start_daemon, config, tmp_path):
         "import select, time\ntime.sleep = lambda seconds: select.select([], [], [], seconds)"
     )
     faked = {
-        "PYTHONPATH": str(tmp_path),
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
         "LD_PRELOAD": str(library),
         "FAKETIME_TIMESTAMP_FILE": str(offset),
         "FAKETIME_CACHE_DURATION": "1",

@@ -9,7 +9,7 @@ import pytest
 
 from sinterwatch.config.load import load_config
 from sinterwatch.journal.reserve import Reserve
-from sinterwatch.mqtt.publisher import Courier
+from sinterwatch.mqtt.transport import MqttTransport
 from sinterwatch.service.daemon import Daemon
 from sinterwatch.service.dispatcher import TICK_SECONDS
 from sinterwatch.service.notify import Systemd
@@ -19,7 +19,7 @@ from tests.support.plant import EVENTS, STATUS, query
 
 @pytest.mark.parametrize(
     ("moment", "alarms"),
-    [((Systemd, "stopping"), ["daemon/low_disk"]), ((Courier, "sign_off"), [])],
+    [((Systemd, "stopping"), ["daemon/low_disk"]), ((MqttTransport, "sign_off"), [])],
     ids=["as the stop begins", "as offline is sent"],
 )
 def test_a_disk_that_fills_during_the_stop(broker, tmp_path, monkeypatch, moment, alarms):

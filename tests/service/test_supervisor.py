@@ -27,8 +27,8 @@ def test_a_worker_that_fails_is_counted_and_goes_on():
 def test_a_worker_that_may_not_restart_ends_the_process():
     failures = []
     workers = Supervisor(failures.append)
-    workers.start("hub", lambda: 1 / 0, restart=False)
-    with pytest.raises(WorkerError, match="hub has failed"):
+    workers.start("dispatcher", lambda: 1 / 0, restart=False)
+    with pytest.raises(WorkerError, match="dispatcher has failed"):
         wait_until(workers.check)
 
 

@@ -111,7 +111,7 @@ class StillPlant:
             outbox_depth=0,
             journal_writable=True,
             disk_free_bytes=10**11,
-            workers={"hub": True},
+            workers={"dispatcher": True},
         )
         return dataclasses.replace(overview, **self.changes)
 

@@ -32,5 +32,7 @@ def run(config: ConfigFile) -> None:
     try:
         Daemon(config, settings).run(signals)
     except (WorkerError, TimeoutError, sqlite3.OperationalError) as error:
-        log.critical("daemon cannot go on", extra={"cause": str(error) or "the hub is stuck"})
+        log.critical(
+            "daemon cannot go on", extra={"cause": str(error) or "the dispatcher is stuck"}
+        )
         raise typer.Exit(1) from None

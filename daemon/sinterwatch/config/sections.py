@@ -1,5 +1,6 @@
 """The config's sections that tie a stream to its model, and the config as a whole."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.journal.settings import JournalSettings
 from sinterwatch.messages.envelope import Origin
 from sinterwatch.mqtt.settings import MqttSettings
+from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.settings import Address, ConfigPath, Listen, Settings
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.verdicts import EVERY_FRAME_VALID_SECONDS, KEY_FRAME_VALID_SECONDS
@@ -66,10 +68,8 @@ class CameraSettings(CaptureSettings, ModelSettings):
             return KEY_FRAME_VALID_SECONDS
         return max(EVERY_FRAME_VALID_SECONDS, 3 / self.fps if self.fps else 0)
 
-    def load_model(self, bundle: Path) -> Recogniser:
-        return self.accept(Recogniser.load(bundle), bundle)
-
-    def accept(self, recogniser: Recogniser, bundle: Path) -> Recogniser:
+    def load_model(self, bundle: Path, load: Callable = Recogniser.load) -> Recogniser:
+        recogniser: Recogniser = load(bundle)
         if recogniser.simulated and self.kind != "sim":
             self._refuse_simulated(bundle)
         if self.normal not in recogniser.classes:
@@ -83,10 +83,10 @@ class CameraSettings(CaptureSettings, ModelSettings):
 class BofSettings(RecordSettings, ModelSettings):
     model: ConfigPath = Field(description="A BOF bundle.")
 
-    def load_model(self) -> HeatClassifier:
-        classifier = HeatClassifier.load(self.model)
+    def load_model(self, bundle: Path) -> HeatClassifier:
+        classifier = HeatClassifier.load(bundle)
         if classifier.simulated:
-            self._refuse_simulated(self.model)
+            self._refuse_simulated(bundle)
         return classifier
 
 
@@ -122,6 +122,14 @@ class Config(Settings):
     journal: JournalSettings = Field(default_factory=JournalSettings)
     archive: ArchiveSettings = Field(default_factory=ArchiveSettings)
     log: LogSettings = Field(default_factory=LogSettings)
+
+    @property
+    def streams(self) -> dict[str, CameraSettings | BofSettings]:
+        """Those that have a model, by their name in the registry and in alarms."""
+        return {**self.cameras, **({BOF: self.bof} if self.bof else {})}
+
+    def current_bundle(self, stream: str) -> Path | None:
+        return ModelRegistry(self.state_dir, stream).current(self.streams[stream].model)
 
     @property
     def origin(self) -> Origin:

@@ -10,9 +10,9 @@ from sinterwatch.messages.alarms import Event
 from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.envelope import Message
 from sinterwatch.messages.sinter import Verdict
-from sinterwatch.mqtt.clients import HEATS, OUTCOMES
 from sinterwatch.mqtt.connection import Connection, Delivery
 from sinterwatch.mqtt.settings import MqttSettings
+from sinterwatch.mqtt.topics import EVENTS, HEATS, OUTCOMES, RESULTS, STATES, STATUS
 from sinterwatch.simulator.converter import simulate_heats
 
 SECONDS_PER_HEAT = 4
@@ -27,7 +27,7 @@ class SimulatedPlant:
         self._next_heat = float("inf")
         self._connection = Connection(MqttSettings(port=port), "demo", self._print_message)
         self._connection.open()
-        self._connection.subscribe(["status", "sinter/+/state", "bof/results", "events"])
+        self._connection.subscribe([STATUS, STATES, RESULTS, EVENTS])
 
     def step(self) -> None:
         self._connection.poll(0.2)
@@ -46,13 +46,13 @@ class SimulatedPlant:
         self._connection.close()
 
     def _print_message(self, delivery: Delivery) -> None:
-        if delivery.topic == "status":
+        if delivery.topic == STATUS:
             self._next_heat = min(self._next_heat, time.monotonic())
-        elif delivery.topic == "events":
+        elif delivery.topic == EVENTS:
             event = Event.model_validate_json(delivery.payload)
             text = f"ALARM {event.event}: {event.alarm}. {event.message}"
             self._print_line(event, text, "bold red" if event.active else "green")
-        elif delivery.topic == "bof/results":
+        elif delivery.topic == RESULTS:
             result = HeatResult.model_validate_json(delivery.payload)
             self._print_line(result, _describe_heat(result), "cyan")
         else:

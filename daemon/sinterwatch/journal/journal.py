@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections import deque
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
 
 from sinterwatch.journal.database import FILE_NAME, is_corruption, open_for_writing, set_aside
@@ -44,10 +45,6 @@ class Journal:
         """A write replaces a waiting one with the same key, which bounds what can pile up."""
         self._waiting[key or object()] = (sql, values)
 
-    def waiting(self, key: Hashable) -> tuple[object, ...] | None:
-        """The values of the write with that key, if it has not been committed."""
-        return self._waiting[key][1] if key in self._waiting else None
-
     def cancel(self, key: Hashable) -> bool:
         return self._waiting.pop(key, None) is not None
 
@@ -66,6 +63,20 @@ class Journal:
         log.info("action", extra={"user": user, "action": action, "detail": detail})
         row = (utc_now().timestamp(), user, action, detail)
         self.write("INSERT INTO actions VALUES (NULL, ?, ?, ?, ?)", *row)
+
+    def add_answer(self, key: str, payload: str) -> None:
+        """Remember an answer, so that a message that comes again gets no second, different one."""
+        sql = "INSERT OR REPLACE INTO answered VALUES (NULL, ?, ?, ?)"
+        self.write(sql, key, utc_now().timestamp(), payload, key=("answered", key))
+
+    def get_answer(self, key: str) -> str | None:
+        if unwritten := self._waiting.get(("answered", key)):
+            return str(unwritten[1][-1])
+        # A damaged table must not stop a command. The next commit finds the damage.
+        with suppress(sqlite3.DatabaseError):
+            for row in self.database.execute("SELECT message FROM answered WHERE key = ?", (key,)):
+                return str(row[0])
+        return None
 
     def get_value(self, name: str) -> str | None:
         return self._values.get(name)

@@ -1,6 +1,6 @@
 """Messages that the broker has not yet acknowledged, in order, and what it should be retaining."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sinterwatch.journal.journal import Journal
@@ -28,33 +28,26 @@ class Outbox:
         }
         self.retained: dict[str, str] = dict(journal.database.execute("SELECT * FROM retained"))
         self.last_seq = max(self.pending, default=0)
-        self._staged: list[OutboxMessage] = []
+        self.staged: list[OutboxMessage] = []
         self._done: list[int] = []
         journal.on_new_file.append(self._save_all)
 
     def stage(self, topic: str, payload: str, *, retain: bool = False) -> None:
-        message = OutboxMessage(self.last_seq + len(self._staged) + 1, topic, payload, retain)
-        self._staged.append(message)
+        message = OutboxMessage(self.last_seq + len(self.staged) + 1, topic, payload, retain)
+        self.staged.append(message)
         self._save(message)
         if retain:
             self._save_retained(topic, payload)
 
-    @property
-    def has_staged(self) -> bool:
-        return bool(self._staged)
-
     def release(self) -> None:
-        for message in self._staged:
+        for message in self.staged:
             self.pending[message.seq] = message
             self.last_seq = message.seq
             if message.retain and message.payload:
                 self.retained[message.topic] = message.payload
             elif message.retain:
                 self.retained.pop(message.topic, None)
-        self._staged.clear()
-
-    def discard_staged(self) -> None:
-        self._staged.clear()
+        self.staged.clear()
 
     def is_superseded(self, message: OutboxMessage) -> bool:
         return message.retain and message.payload != self.retained.get(message.topic, "")
@@ -75,13 +68,9 @@ class Outbox:
             for seq in superseded[:-MAX_SUPERSEDED]:
                 self.delivered(seq)
 
-    def clear_retained(self, unwanted: Callable[[str], bool]) -> None:
-        for topic in filter(unwanted, self.retained):
-            self.stage(topic, "", retain=True)
-
     def reconcile_retained(self, at_broker: Mapping[str, str]) -> None:
         """Stage whatever makes the broker, which now holds `at_broker`, retain what it should."""
-        queued = {message.topic for message in (*self.pending.values(), *self._staged)}
+        queued = {message.topic for message in (*self.pending.values(), *self.staged)}
         for topic in sorted((at_broker.keys() | self.retained.keys()) - queued):
             if at_broker.get(topic) != self.retained.get(topic):
                 self.stage(topic, self.retained.get(topic, ""), retain=True)

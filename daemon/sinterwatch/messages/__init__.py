@@ -1,1 +1,1 @@
-"""What travels over MQTT. The JSON Schemas are generated from these models."""
+"""Typed inputs and messages. The JSON Schemas are generated from the messages."""

@@ -24,6 +24,14 @@ class HeatResult(Message):
     model: str
 
 
+class LatestResult(HeatResult):
+    """The result of a converter's newest heat."""
+
+    @property
+    def converter_name(self) -> str:
+        return self.converter or "default"
+
+
 class Rejection(Message):
     reason: str
     heat_id: str | None = None

@@ -1,7 +1,7 @@
 """Serves the metrics over HTTP."""
 
-from dataclasses import dataclass
-from wsgiref.simple_server import WSGIServer
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from prometheus_client import start_http_server
 
@@ -10,24 +10,17 @@ from sinterwatch.metrics.counters import Metrics
 from sinterwatch.settings import Address
 
 
-@dataclass(frozen=True)
-class MetricsServer:
-    _server: WSGIServer
-
-    @property
-    def port(self) -> int:
-        return self._server.server_port
-
-    def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
-
-
-def serve(metrics: Metrics, listen: Address) -> MetricsServer:
+@contextmanager
+def serve(metrics: Metrics, listen: Address) -> Iterator[int]:
+    """Yields the port."""
     try:
         server, _ = start_http_server(listen.port, listen.host, metrics.registry)
     except OSError as error:
         raise InputError(
             f"cannot serve metrics on {listen} ({error.strerror}): change [metrics] listen"
         ) from error
-    return MetricsServer(server)
+    with server:
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()

@@ -7,8 +7,11 @@ each acknowledgement to its own socket.
 
 import socket
 import time
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from paho.mqtt.client import Client, MQTTMessage, error_string
 from paho.mqtt.enums import CallbackAPIVersion
@@ -32,13 +35,7 @@ class Delivery:
     retained: bool
     repeated: bool  # the broker may have delivered it before
     backlog: bool  # it was waiting at the broker when we connected
-    connection: "Connection"
-    mid: int
-    qos: int
-
-    def acknowledge(self) -> None:
-        if not self.connection.closed:
-            self.connection.client.ack(self.mid, self.qos)
+    ack: Callable[[], None]
 
 
 class Connection:
@@ -96,11 +93,6 @@ class Connection:
         self._await_answer(f"the subscription to {', '.join(topics)}")
         self._subscribed = True
 
-    def fetch_retained(self, topic: str) -> None:
-        """Subscribe, and return once what the broker retains there has been received."""
-        self.subscribe([topic], qos=0)
-        self.unsubscribe([f"{topic}/none"])  # only for its answer, which comes after them
-
     def unsubscribe(self, topics: Sequence[str]) -> None:
         self.client.unsubscribe([self._prefix + topic for topic in topics])
         self._await_answer("the unsubscription")
@@ -145,6 +137,20 @@ class Connection:
         repeated = retained or bool(message.dup)
         if backlog := not self._subscribed or time.monotonic() < self._backlog_until:
             self._backlog_until = time.monotonic() + BACKLOG_GAP_SECONDS
-        marks = (retained, repeated, backlog)
-        payload = bytes(message.payload)
-        self._receive(Delivery(topic, payload, *marks, self, message.mid, message.qos))
+        ack = partial(self._ack, message.mid, message.qos)
+        self._receive(Delivery(topic, bytes(message.payload), retained, repeated, backlog, ack))
+
+    def _ack(self, mid: int, qos: int) -> None:
+        if not self.closed:
+            self.client.ack(mid, qos)
+
+
+@contextmanager
+def watching(settings: MqttSettings, topic: str) -> Iterator[tuple[Connection, list[Delivery]]]:
+    """A brief connection, and its deliveries. They begin with what the broker retains."""
+    received: list[Delivery] = []
+    with closing(Connection(settings, f"look-{uuid.uuid4().hex[:8]}", received.append)) as brief:
+        brief.open()
+        brief.subscribe([topic], qos=0)
+        brief.unsubscribe([f"{topic}/none"])  # only for its answer, which follows what is retained
+        yield brief, received

@@ -1,7 +1,7 @@
-"""The `status` topic: our heartbeat, and who else holds the prefix."""
+"""Our heartbeat, who else holds the prefix, and what a running daemon last said."""
 
+import threading
 import time
-import uuid
 from datetime import timedelta
 from typing import Literal
 
@@ -11,10 +11,11 @@ from sinterwatch import __version__
 from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import Origin, utc_now
 from sinterwatch.messages.service import Status
-from sinterwatch.mqtt.connection import Connection, Delivery
+from sinterwatch.messages.sinter import Verdict
+from sinterwatch.mqtt.connection import Delivery, watching
 from sinterwatch.mqtt.settings import MqttSettings
+from sinterwatch.mqtt.topics import STATES, STATUS, fill
 
-TOPIC = "status"
 HEARTBEAT_SECONDS = 5
 VALID_SECONDS = 4 * HEARTBEAT_SECONDS
 
@@ -29,8 +30,9 @@ class PrefixHeldError(InputError):
 
 class Presence:
     def __init__(self, settings: MqttSettings, instance: str, origin: Origin) -> None:
+        self.claimed = threading.Event()
         self.instance = instance
-        self._settings = settings
+        self.settings = settings
         self._origin: Origin = origin
         self._started = utc_now()
 
@@ -51,24 +53,19 @@ class Presence:
         A retained `online` may be left from a power cut, and the two clocks may disagree, so only
         a heartbeat heard now shows that its sender lives.
         """
-        heard: list[Delivery] = []
-        connection = Connection(self._settings, f"look-{uuid.uuid4().hex[:8]}", heard.append)
-        try:
-            connection.open()
-            connection.fetch_retained(TOPIC)
+        with watching(self.settings, STATUS) as (connection, seen):
             deadline = time.monotonic() + 2 * HEARTBEAT_SECONDS
-            while heard and (other := self._other(heard[-1])) and time.monotonic() < deadline:
-                if not heard[-1].retained:
-                    raise PrefixHeldError(self._settings.prefix, other)
+            while seen and (other := self._other(seen[-1])) and time.monotonic() < deadline:
+                if not seen[-1].retained:
+                    raise PrefixHeldError(self.settings.prefix, other)
                 connection.poll(0.2)
-        finally:
-            connection.close()
+        self.claimed.set()
 
     def check_conflict(self, delivery: Delivery) -> None:
         """Two can claim one prefix while a broker restarts. The one that started later leaves."""
         other = None if delivery.retained else self._other(delivery)
         if other and (other.started, other.instance) < (self._started, self.instance):
-            raise PrefixHeldError(self._settings.prefix, other)
+            raise PrefixHeldError(self.settings.prefix, other)
 
     def _other(self, delivery: Delivery) -> Status | None:
         try:
@@ -76,3 +73,8 @@ class Presence:
         except ValidationError:
             return None
         return status if status.state == "online" and status.instance != self.instance else None
+
+
+def fetch_verdict(settings: MqttSettings, camera: str) -> Verdict | None:
+    with watching(settings, fill(STATES, camera)) as (_, received):
+        return Verdict.model_validate_json(received[-1].payload) if received else None

@@ -1,7 +1,6 @@
 """Tries a config's bundles, broker and cameras, without disturbing a daemon that is running."""
 
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
@@ -13,9 +12,9 @@ from sinterwatch.errors import InputError
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.journal.database import is_locked
 from sinterwatch.messages.envelope import utc_now
-from sinterwatch.messages.sinter import Health, Verdict
-from sinterwatch.mqtt.connection import BrokerError, Connection, Delivery
-from sinterwatch.mqtt.presence import Presence
+from sinterwatch.messages.sinter import Health
+from sinterwatch.mqtt.connection import BrokerError
+from sinterwatch.mqtt.presence import Presence, fetch_verdict
 from sinterwatch.service.setup import Setup, load_setup
 from sinterwatch.sinter.selector import SelectedFrame
 from sinterwatch.sinter.verdicts import is_fault
@@ -56,7 +55,7 @@ def _page(config: Config) -> str:
 def _model(setup: Setup, source: str) -> str:
     if problem := setup.problems.get(source):
         raise InputError(problem)
-    model = setup.classifier if source == "bof" else setup.judges[source].recogniser
+    model = setup.classifier if source == "bof" else setup.builders[source].recogniser
     if model is None:
         return "none: the camera will measure and collect"
     return f"{model.id}{', trained on simulated data' if model.simulated else ''}"
@@ -72,14 +71,9 @@ def _broker(setup: Setup) -> str:
 
 
 def _reported(setup: Setup, name: str) -> str:
-    heard: list[Delivery] = []
-    connection = Connection(setup.config.mqtt, f"look-{uuid.uuid4().hex[:8]}", heard.append)
-    with closing(connection):
-        connection.open()
-        connection.fetch_retained(f"sinter/{name}/state")
-    if not heard:
+    verdict = fetch_verdict(setup.config.mqtt, name)
+    if verdict is None:
         raise InputError("not tried, as a daemon is running; it has said nothing of this camera")
-    verdict = Verdict.model_validate_json(heard[-1].payload)
     age = (utc_now() - verdict.time).total_seconds()
     if verdict.quality in ("camera_fault", "stale", "unusable"):
         raise InputError(f"the running daemon reports: {verdict.reason}")
@@ -88,12 +82,12 @@ def _reported(setup: Setup, name: str) -> str:
 
 def _first_frame(setup: Setup, name: str) -> str:
     camera = setup.cameras[name].model_copy(update={"select": "every-frame", "only_new": False})
-    deadline, trouble = time.monotonic() + CAMERA_SECONDS, "no frame came"
+    deadline, problem = time.monotonic() + CAMERA_SECONDS, "no frame came"
     with closing(Capture(name, camera)) as capture:
         while time.monotonic() < deadline:
             match capture.next_event(0.5):
                 case SelectedFrame(frame=frame):
-                    verdict = setup.judges[name].verdict(frame)
+                    verdict = setup.builders[name].verdict(frame)
                     if verdict.quality == "unusable":
                         raise InputError(verdict.reason)
                     height, width = frame.pixels.shape[:2]
@@ -102,7 +96,7 @@ def _first_frame(setup: Setup, name: str) -> str:
                 case Health() as health if is_fault(health):
                     raise InputError(health.reason)
                 case Unreadable(path=path, cause=cause):
-                    trouble = f"{path}: {cause}"
+                    problem = f"{path}: {cause}"
                 case ReplayEnded():
                     break
-    raise InputError(f"{camera.shown}: {trouble}")
+    raise InputError(f"{camera.shown}: {problem}")

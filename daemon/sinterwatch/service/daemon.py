@@ -11,32 +11,42 @@ from functools import partial
 from pathlib import Path
 
 from sinterwatch import __version__
+from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.archive.writer import ArchiveWriter
+from sinterwatch.config.load import load_config
 from sinterwatch.config.logs import start_logging
 from sinterwatch.config.sections import Config, MetricsSettings
 from sinterwatch.errors import InputError
 from sinterwatch.journal.database import lock_folder
 from sinterwatch.journal.journal import Journal
+from sinterwatch.journal.outbox import Outbox
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.alarms import Command, CommandReply
 from sinterwatch.metrics.counters import Metrics
 from sinterwatch.metrics.server import serve
-from sinterwatch.mqtt.clients import HeatLink, Link, MainLink
 from sinterwatch.mqtt.presence import Presence
+from sinterwatch.mqtt.transport import MqttTransport
 from sinterwatch.overview import Overview
-from sinterwatch.service.dispatcher import Hub
-from sinterwatch.service.inbox import Call, Inbox
+from sinterwatch.service.camera_worker import CameraWorker
+from sinterwatch.service.clock import Clock
+from sinterwatch.service.dispatcher import Dispatcher
+from sinterwatch.service.inbox import Inbox
 from sinterwatch.service.notify import Systemd
-from sinterwatch.service.reloader import Reloader
-from sinterwatch.service.setup import Setup, load_setup
-from sinterwatch.service.streams.camera_worker import CameraWorker
+from sinterwatch.service.reload import chosen_bundles, reload_setup
+from sinterwatch.service.setup import load_setup
+from sinterwatch.service.streams.alarms import AlarmStream
+from sinterwatch.service.streams.base import Context
+from sinterwatch.service.streams.camera import CameraStream
+from sinterwatch.service.streams.heats import HeatStream
 from sinterwatch.service.supervisor import Supervisor
+from sinterwatch.service.transport import Transport
+from sinterwatch.service.unit_of_work import UnitOfWork
 from sinterwatch.web.server import WebServer
 from sinterwatch.web.settings import WebSettings
 
 log = logging.getLogger(__name__)
 
-FAREWELL_SECONDS = 3  # for the outbox to empty at a stop; what is left is sent at the next start
+DRAIN_SECONDS = 3  # for the outbox to empty at a stop; what is left is sent at the next start
 
 
 class Daemon:
@@ -44,85 +54,90 @@ class Daemon:
 
     def __init__(self, config_path: Path, config: Config) -> None:
         self._config_path = config_path
-        self._config = config
+        self._config = config  # as it was at the start
         self._inbox = Inbox()
         self._metrics = Metrics(self.overview)
         self._supervisor = Supervisor(self._metrics.worker_failed)
         labels = Labels(config.state_dir)
-        self._archivist = ArchiveWriter(labels.archive, config.archive, labels.locked)
-        self._workers: dict[str, CameraWorker] = {}
+        self._archive = ArchiveWriter(labels.archive, config.archive, labels.locked)
         self._systemd = Systemd()
-        self._inputs = ExitStack()
 
     def run(self, signals: queue.SimpleQueue[int]) -> None:
-        with ExitStack() as undo:
-            undo.enter_context(lock_folder(self._config.state_dir))
-            self._reloader = Reloader(self._config_path, load_setup(self._config), self._apply)
-            self._start(self._reloader.setup, undo)
-            self._systemd.ready(self.overview())
-            log.info("daemon ready", extra={"version": __version__, "pid": os.getpid()})
-            self._watch(signals)
-            self._systemd.stopping()
-            self._say_farewell()
+        with lock_folder(self._config.state_dir), ExitStack() as cleanup:
+            self._setup = load_setup(self._config)
+            self._bundles = chosen_bundles(self._config)
+            with ExitStack() as inputs:
+                self._start(cleanup, inputs)
+                self._systemd.ready(self.overview())
+                log.info("daemon ready", extra={"version": __version__, "pid": os.getpid()})
+                self._watch(signals)
+                self._systemd.stopping()
+            self._stop()
         log.info("daemon stopped")
 
     def overview(self) -> Overview:
-        return self._hub.overview(self._supervisor.alive())
+        return self._dispatcher.overview(self._supervisor.alive())
 
     def command(self, command: Command) -> CommandReply:
-        return self._inbox.call(partial(self._hub.alarms.obey, command))
+        return self._dispatcher.call(partial(self._alarms.execute, command))
 
     def record_action(self, user: str, action: str, detail: str) -> None:
-        self._inbox.post(Call(partial(self._journal.add_action, user, action, detail)))
+        self._inbox.post(partial(self._journal.add_action, user, action, detail))
 
-    def configured_model(self, camera: str) -> Path | None:
-        return self._reloader.setup.config.cameras[camera].model
+    def configured_model(self, stream: str) -> Path | None:
+        return self._setup.config.streams[stream].model
 
-    def validate_model(self, camera: str, bundle: Path) -> object:
-        return self._reloader.setup.config.cameras[camera].load_model(bundle)
+    def validate_model(self, stream: str, bundle: Path) -> object:
+        return self._setup.config.streams[stream].load_model(bundle)
 
-    def _start(self, setup: Setup, undo: ExitStack) -> None:
-        config, inbox, supervisor = setup.config, self._inbox, self._supervisor
+    def _start(self, cleanup: ExitStack, inputs: ExitStack) -> None:
+        """`inputs` ends the cameras and the page, which must be quiet before the last messages."""
+        setup, config, supervisor = self._setup, self._config, self._supervisor
         for source, problem in setup.problems.items():
             log.error("bundle unusable", extra={"stream": source, "cause": problem})
-        if not (config.cameras or config.bof):
+        if not config.streams:
             log.warning("nothing to watch: the config has no camera and no [bof]")
         config.mqtt.verify_files()
         self._journal = Journal(config.state_dir, config.journal)
-        for name in config.cameras:
-            self._workers[name] = CameraWorker(name, setup, inbox, self._archivist, self._metrics)
-            undo.callback(self._workers[name].close)
-        us = Presence(config.mqtt, setup.instance, config.origin)
-        main_link = MainLink(config.mqtt, inbox.post, us)
-        heat_link = HeatLink(config.mqtt, inbox.post, main_link.claimed) if config.bof else None
-        self._links = [main_link, *filter(None, [heat_link])]
-        parts = (self._journal, inbox, self._workers, heat_link, us, self._metrics)
-        self._hub = Hub(setup, *parts, self._archivist.pin)
+        outbox, us = Outbox(self._journal), Presence(config.mqtt, setup.instance, config.origin)
+        post, has_heats = self._inbox.post, config.bof is not None
+        self._transport: Transport = MqttTransport(us, outbox, post, config.cameras, has_heats)
+        work = UnitOfWork(self._journal, outbox, self._transport)
+        context = Context(work, self._inbox, Clock(), self._metrics, self._archive)
 
-        undo.push(self._inputs)
-        _listen(config.metrics, lambda: self._serve_metrics(undo))
-        _listen(config.web, lambda: self._serve_page(undo))
-        # After a failure the hub's memory cannot be trusted, but its journal can.
-        supervisor.start("hub", self._hub.step, restart=False)
-        supervisor.start("archive", partial(self._archivist.step, 0.5))
-        for link in self._links:
-            supervisor.start(f"mqtt-{link.name}", partial(self._turn, link))
-        for name, worker in self._workers.items():
-            supervisor.start(f"camera-{name}", worker.step)
-        self._inputs.callback(self._stop_cameras)
+        self._alarms = alarms = AlarmStream(setup, context)
+        alarms.notify(AlarmSystem.on_config, None)
+        cameras = [CameraStream(name, setup, context, alarms) for name in config.cameras]
+        heats = [HeatStream(setup, context, alarms)] if has_heats else []
+        self._dispatcher = Dispatcher(setup, context, [alarms, *cameras, *heats])
+        workers = {
+            f"camera-{camera.name}": cleanup.enter_context(closing(CameraWorker(camera, context)))
+            for camera in cameras
+        }
 
-    def _serve_metrics(self, undo: ExitStack) -> None:
-        undo.enter_context(closing(serve(self._metrics, self._config.metrics.listen)))
+        _listen(config.metrics, lambda: self._serve_metrics(cleanup))
+        _listen(config.web, lambda: self._serve_page(inputs))
+        # After a failure the dispatcher's memory cannot be trusted, but its journal can.
+        supervisor.start("dispatcher", self._dispatcher.step, restart=False)
+        supervisor.start("archive", partial(self._archive.step, 0.5))
+        for name, step in self._transport.workers.items():
+            supervisor.start(name, partial(self._when_room, step))
+        for name, worker in workers.items():
+            supervisor.start(name, worker.step)
+        inputs.callback(supervisor.stop, *workers)
 
-    def _serve_page(self, undo: ExitStack) -> None:
+    def _serve_metrics(self, cleanup: ExitStack) -> None:
+        cleanup.enter_context(serve(self._metrics, self._config.metrics.listen))
+
+    def _serve_page(self, cleanup: ExitStack) -> None:
         page = WebServer(self._config.web, self, self._config.state_dir)
         self._supervisor.start("page", page.run, restart=False, progress=lambda: page.last_tick)
-        self._inputs.callback(self._supervisor.stop, "page", wake=page.stop)
+        cleanup.callback(self._supervisor.stop, "page", wake=page.stop)
         log.info("page served", extra={"url": page.url})
 
-    def _turn(self, link: Link) -> None:
+    def _when_room(self, step: Callable[[], None]) -> None:
         self._inbox.wait_for_room()
-        link.step()
+        step()
 
     def _watch(self, signals: queue.SimpleQueue[int]) -> None:
         while not self._replays_are_over():
@@ -130,54 +145,46 @@ class Daemon:
                 if signals.get(timeout=0.5) != signal.SIGHUP:
                     return
                 self._systemd.reloading()
-                self._report_reload(self._reloader.reload_config)
+                self._reload(partial(load_config, self._config_path))
                 self._systemd.ready(self.overview())
-            if self._reloader.promotion_changed():
-                self._report_reload(self._reloader.reload_bundles)
+            before, self._bundles = self._bundles, chosen_bundles(self._setup.config)
+            if self._bundles != before:
+                self._reload(lambda: self._setup.config)
             self._supervisor.check()
             self._systemd.alive(self.overview())
 
     def _replays_are_over(self) -> bool:
-        cameras = self._reloader.setup.cameras
-        ending = [w.ended for name, w in self._workers.items() if cameras[name].at_end == "exit"]
-        # Through the inbox, so that the last verdicts have reached the outbox by then.
-        return bool(ending) and all(ending) and self._inbox.call(lambda: self._hub.all_sent)
+        cameras, seen = self._setup.cameras, self.overview().cameras
+        ended = [seen[name].replay_ended for name in cameras if cameras[name].at_end == "exit"]
+        return bool(ended) and all(ended) and self._dispatcher.call(lambda: self._transport.idle)
 
-    def _report_reload(self, reload: Callable[[], None]) -> None:
+    def _reload(self, read_config: Callable[[], Config]) -> None:
         refusal = None
         try:
-            reload()
+            self._setup = setup = reload_setup(self._setup, read_config())
+            self._bundles = chosen_bundles(setup.config)
+            start_logging(setup.config.log)
+            self._archive.settings = setup.config.archive
+            self._dispatcher.call(partial(self._dispatcher.apply, setup))
             log.info("reloaded")
         except InputError as error:
             refusal = str(error)
             log.error("reload refused: the old setup goes on", extra={"cause": refusal})
         self._systemd.reload_refusal = refusal
         self._metrics.reload(refusal is None)
-        self._inbox.call(partial(self._hub.alarms.on_reload, refusal))
+        self._dispatcher.call(lambda: self._alarms.notify(AlarmSystem.on_config, refusal))
 
-    def _apply(self, setup: Setup) -> None:
-        start_logging(setup.config.log)
-        self._archivist.settings = setup.config.archive
-        self._inbox.call(partial(self._hub.apply, setup))
-        for worker in self._workers.values():
-            worker.setup = setup
-
-    def _stop_cameras(self) -> None:
-        self._supervisor.stop(*(f"camera-{name}" for name in self._workers))
-
-    def _say_farewell(self) -> None:
-        self._inputs.close()
-        courier = self._hub.courier
-        for last_words in (self._hub.begin_stop, courier.sign_off):
-            self._inbox.call(last_words)
-            deadline = time.monotonic() + FAREWELL_SECONDS
-            while courier.connected and not courier.idle and time.monotonic() < deadline:
+    def _stop(self) -> None:
+        transport = self._transport
+        for send_last in (self._dispatcher.stop, transport.sign_off):
+            self._dispatcher.call(send_last)
+            deadline = time.monotonic() + DRAIN_SECONDS
+            while transport.sending and not transport.idle and time.monotonic() < deadline:
                 time.sleep(0.01)
-        self._supervisor.stop("hub", "archive", *(f"mqtt-{link.name}" for link in self._links))
-        self._archivist.flush()
-        self._hub.close()
-        for link in self._links:
-            link.close(orderly=courier.idle)
+        self._supervisor.stop("dispatcher", "archive", *transport.workers)
+        self._archive.flush()
+        self._dispatcher.close()
+        transport.close()
 
 
 def _listen(section: MetricsSettings | WebSettings, start: Callable[[], None]) -> None:

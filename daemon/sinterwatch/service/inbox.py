@@ -1,49 +1,34 @@
-"""How every other thread reaches the hub."""
+"""How every other thread reaches the dispatcher: with an input, or a function for it to run."""
 
 import contextlib
 import queue
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
 
-Result = TypeVar("Result")
+from sinterwatch.messages.inputs import Input
 
-CROWDED = 200
-MOST_IN_A_GROUP = 500
+MAX_WAITING = 200
+MAX_GROUP = 500
 
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    function: Callable[[], Any]
-    result: Future[Any] = field(default_factory=Future)
+Item = Input | Callable[[], object]
 
 
 class Inbox:
-    """Posting never blocks, since paho posts while it holds a lock that the hub needs."""
+    """Posting never blocks, since paho posts while it holds a lock that the dispatcher needs."""
 
     def __init__(self) -> None:
-        self._queue: queue.SimpleQueue[object] = queue.SimpleQueue()
-
-    def post(self, item: object) -> None:
-        self._queue.put(item)
+        self._queue: queue.SimpleQueue[Item] = queue.SimpleQueue()
+        self.post = self._queue.put
 
     def wait_for_room(self) -> None:
-        """For those that can outrun the hub, to call where they hold no lock."""
-        while self._queue.qsize() > CROWDED:
+        """For those that can outrun the dispatcher, to call where they hold no lock."""
+        while self._queue.qsize() > MAX_WAITING:
             time.sleep(0.005)
 
-    def call(self, function: Callable[[], Result], timeout: float = 30) -> Result:
-        """Run it in the hub's thread, and return once its effects are committed."""
-        call = Call(function)
-        self.post(call)
-        return call.result.result(timeout)
-
-    def take(self, timeout: float) -> list[object]:
-        group: list[object] = []
+    def take(self, timeout: float) -> list[Item]:
+        group = []
         with contextlib.suppress(queue.Empty):
-            group.append(self._queue.get(timeout=timeout))
-            while len(group) < MOST_IN_A_GROUP:
+            group.append(self._queue.get(timeout=max(timeout, 0)))
+            while len(group) < MAX_GROUP:
                 group.append(self._queue.get_nowait())
         return group

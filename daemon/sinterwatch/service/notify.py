@@ -21,7 +21,7 @@ class Systemd:
         self._send("READY=1", self._status(overview))
 
     def alive(self, overview: Overview) -> None:
-        """A camera or broker that is down leaves its worker turning, so this is still fed."""
+        """A camera or broker that is down leaves its worker alive, so the watchdog is still fed."""
         watchdog = ["WATCHDOG=1"] if all(overview.workers.values()) else []
         self._send(*watchdog, self._status(overview))
 

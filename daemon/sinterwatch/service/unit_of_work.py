@@ -5,40 +5,43 @@ from functools import partial
 
 from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.outbox import Outbox
-from sinterwatch.messages.envelope import Message
+from sinterwatch.service.transport import Transport
 
 
-class Ledger:
-    def __init__(self, journal: Journal) -> None:
+class UnitOfWork:
+    def __init__(self, journal: Journal, outbox: Outbox, transport: Transport) -> None:
         self.journal = journal
-        self.outbox = Outbox(journal)
-        self._afterwards: list[Callable[[], object]] = []
+        self.outbox = outbox
+        self.transport = transport
+        self.before_commit: list[Callable[[], None]] = []  # to save state along with its messages
+        self._after_commit: list[Callable[[], object]] = []
 
-    def publish(self, topic: str, message: Message, *, retain: bool = False) -> str:
-        payload = message.model_dump_json()
-        self.outbox.stage(topic, payload, retain=retain)
-        return payload
+    def after_commit(self, action: Callable[..., object], *arguments: object) -> None:
+        self._after_commit.append(partial(action, *arguments))
 
-    def afterwards(self, action: Callable[..., object], *arguments: object) -> None:
-        self._afterwards.append(partial(action, *arguments))
-
-    def commit(self) -> None:
+    def commit(self, work: Callable[[], None] = lambda: None) -> None:
         """What is staged goes out even if the disk refuses it: an alarm must not wait for space."""
-        if not self.journal.commit():
+        self._save()
+        if not self.journal.commit(work):
             self.journal.commit()  # the failure may have freed the reserve, or begun a new file
         self._release()
 
-    def commit_or_forget(self, work: Callable[[], None]) -> bool:
+    def commit_or_discard(self, work: Callable[[], None]) -> bool:
         """Do `work` so that either all of it is on disk, or none of it happened."""
-        if self.journal.commit(work):
+        self.commit()  # what others have staged must outlast a failure
+        if self.journal.commit(partial(self._save, work)):
             self._release()
             return True
-        self.outbox.discard_staged()
-        self._afterwards.clear()
+        self.outbox.staged.clear()
+        self._after_commit.clear()
         return False
+
+    def _save(self, *work: Callable[[], None]) -> None:
+        for action in (*work, *self.before_commit):
+            action()
 
     def _release(self) -> None:
         self.outbox.release()
-        actions, self._afterwards = self._afterwards, []
+        actions, self._after_commit = self._after_commit, []
         for action in actions:
             action()

@@ -25,9 +25,11 @@ def live_accuracy(
     rates = {label: fmean(truth[label] for _, truth in pairs) for label in labels}
     return Accuracy(
         heats=len(pairs),
-        hit_rate=fmean(truth[max(exclusive, key=said.__getitem__)] for said, truth in pairs),
+        hit_rate=fmean(
+            truth[max(exclusive, key=predicted.__getitem__)] for predicted, truth in pairs
+        ),
         brier={
-            label: fmean((said[label] - truth[label]) ** 2 for said, truth in pairs)
+            label: fmean((predicted[label] - truth[label]) ** 2 for predicted, truth in pairs)
             for label in labels
         },
         base_brier={label: rate * (1 - rate) for label, rate in rates.items()},

@@ -2,132 +2,134 @@
 
 import hashlib
 import logging
-import time
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import datetime
 from typing import TypeVarTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
 from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
-from sinterwatch.journal.answers import earlier_answer, remember_answer
 from sinterwatch.messages.alarms import AlarmMessage, Command, CommandReply, Event, Transition
 from sinterwatch.messages.envelope import Origin, explain
-from sinterwatch.metrics.counters import Metrics
-from sinterwatch.mqtt.connection import Delivery
+from sinterwatch.messages.inputs import ClockStep, CommandInput, Input
+from sinterwatch.overview import Overview
 from sinterwatch.service.setup import Setup
-from sinterwatch.service.unit_of_work import Ledger
+from sinterwatch.service.streams.base import Context
 
 log = logging.getLogger(__name__)
 
-Facts = TypeVarTuple("Facts")
+Arguments = TypeVarTuple("Arguments")
 
-REPLIES = "commands/replies"
-MOST_COMMAND_BYTES = 10_000
-CLOCK_STEP_SECONDS = 2  # a greater jump of the wall clock against the steady one is a step
+MAX_COMMAND_BYTES = 10_000
 
 
 class _Identified(BaseModel):
     id: str = Field(min_length=1, max_length=200)
 
 
-class AlarmDesk:
-    def __init__(
-        self, setup: Setup, ledger: Ledger, metrics: Metrics, pin: Callable[[str], None]
-    ) -> None:
-        self._setup = setup
-        self._ledger = ledger
-        self._metrics = metrics
-        self._pin = pin
-        self._clock_offset = time.time() - time.monotonic()
+class AlarmStream:
+    """The other streams report to this one, through `notify`."""
+
+    def __init__(self, setup: Setup, context: Context) -> None:
+        self._setup, self._context, self._work = setup, context, context.work
+        self._work.before_commit.append(self._save)
         self.restore()
 
-    def now(self) -> datetime:
-        """The wall clock, except that it steps only in `follow_clock`, together with the timers."""
-        return datetime.fromtimestamp(time.monotonic() + self._clock_offset, UTC)
+    def handle(self, item: Input) -> bool:
+        match item:
+            case CommandInput():
+                self._on_command(item)
+                self._work.after_commit(item.ack)
+            case ClockStep(seconds):
+                self.system.clock_stepped(seconds)
+                self._unsaved = True
+            case _:
+                return False
+        return True
 
-    def follow_clock(self) -> None:
-        offset = time.time() - time.monotonic()
-        step, self._clock_offset = offset - self._clock_offset, offset
-        if abs(step) > CLOCK_STEP_SECONDS:
-            log.warning("the clock has stepped", extra={"seconds": round(step)})
-            self.system.clock_stepped(step)
-            self.save()
-
-    def restore(self) -> None:
-        """Go back to the state that was last saved."""
-        config, saved = self._setup.config, self._ledger.journal.get_value("alarms")
-        self.system = AlarmSystem(
-            config.alarms, self._cameras(), config.bof is not None, saved, self.now()
-        )
-        self.alarms = self.system.alarms()  # for other threads to read
-
-    def save(self) -> None:
-        self._ledger.journal.set_value("alarms", self.system.snapshot())
-        self.alarms = self.system.alarms()
+    def tick(self) -> None:
+        """Unlike `notify`, this saves only after a transition, so an idle daemon seldom writes."""
+        journal, now = self._work.journal, self._context.clock.now()
+        self._announce(self.system.on_disk(journal.reserve.free_bytes(), journal.writable, now))
+        self._announce(self.system.tick(now))
 
     def apply(self, setup: Setup) -> None:
         self._setup, config = setup, setup.config
-        has_bof = config.bof is not None
-        self.tell(AlarmSystem.reconfigure, config.alarms, self._cameras(), has_bof)
-        for source in (*config.cameras, *(["bof"] if has_bof else [])):
-            self.tell(AlarmSystem.on_model, source, setup.problems.get(source))
+        self.notify(AlarmSystem.reconfigure, config.alarms, self._cameras(), config.bof is not None)
+        for name in config.streams:
+            self.notify(AlarmSystem.on_model, name, setup.problems.get(name))
 
-    def on_reload(self, refusal: str | None) -> None:
-        self.tell(AlarmSystem.on_config, refusal)
+    def snapshot(self, overview: Overview) -> Overview:
+        return replace(overview, alarms=self._alarms)
 
-    def topics(self) -> set[str]:
-        return {f"alarms/{alarm.alarm}" for alarm in self.system.alarms()}
+    def stop(self) -> None:
+        pass
 
-    def tell(
-        self, news: Callable[[AlarmSystem, *Facts, datetime], list[Transition]], *facts: *Facts
+    def restore(self) -> None:
+        """Go back to the state that was last saved."""
+        config, saved = self._setup.config, self._work.journal.get_value("alarms")
+        now = self._context.clock.now()
+        self.system = AlarmSystem(config.alarms, self._cameras(), bool(config.bof), saved, now)
+        self._alarms, self._unsaved = self.system.alarms(), False
+
+    def notify(
+        self,
+        method: Callable[[AlarmSystem, *Arguments, datetime], list[Transition]],
+        *arguments: *Arguments,
     ) -> None:
-        """Pass news to the alarm system with the time, and announce what comes of it."""
-        self._announce(news(self.system, *facts, self.now()))
+        """Call a method of the alarm system with the time, and announce its transitions."""
+        self._unsaved = True
+        self._announce(method(self.system, *arguments, self._context.clock.now()))
 
-    def on_command(self, delivery: Delivery) -> None:
-        if not delivery.payload:  # someone is clearing a retained command
-            return
-        key = hashlib.sha256(delivery.payload).hexdigest()
-        if answer := earlier_answer(self._ledger.journal, key):
-            if not delivery.retained:
-                self._ledger.outbox.stage(REPLIES, answer)
-            return
-        answer = self._ledger.publish(REPLIES, self._answer(delivery))
-        remember_answer(self._ledger.journal, key, answer)
-
-    def obey(self, command: Command, refusal: str | None = None) -> CommandReply:
+    def execute(self, command: Command, refusal: str | None = None) -> CommandReply:
         if refusal is None:
-            refusal, transitions = self.system.execute(command, self.now())
+            refusal, transitions = self.system.execute(command, self._context.clock.now())
+            self._unsaved = True
             self._announce(transitions)
         outcome = f"refused: {refusal}" if refusal else "done"
-        self._ledger.journal.add_action(command.user, command.action, f"{command.alarm}: {outcome}")
+        self._work.journal.add_action(command.user, command.action, f"{command.alarm}: {outcome}")
         return self._reply(refusal, id=command.id)
 
+    def _save(self) -> None:
+        if self._unsaved:
+            self._work.journal.set_value("alarms", self.system.snapshot())
+            self._alarms, self._unsaved = self.system.alarms(), False
+
     def _announce(self, transitions: Iterable[Transition]) -> None:
+        transport = self._work.transport
         for transition in transitions:
             fields = dict(transition) | self._sender(transition.alarm.split("/")[0])
-            event, topic = Event(**fields), f"alarms/{transition.alarm}"
-            if event.event == "removed":
-                self._ledger.outbox.stage(topic, "", retain=True)
-            else:
-                self._ledger.publish(topic, AlarmMessage(**fields), retain=True)
-            self._ledger.journal.add_event(event, self._ledger.publish("events", event))
-            self._ledger.afterwards(self._report, event)
+            event, state = Event(**fields), AlarmMessage(**fields)
+            transport.withdraw(state) if event.event == "removed" else transport.stage(state)
+            transport.stage(event)
+            self._work.journal.add_event(event, event.model_dump_json())
+            self._work.after_commit(self._report, event)
+            self._unsaved = True
 
-    def _answer(self, delivery: Delivery) -> CommandReply:
-        if len(delivery.payload) > MOST_COMMAND_BYTES:
-            return self._reply(f"a command may have at most {MOST_COMMAND_BYTES:,} bytes")
+    def _on_command(self, item: CommandInput) -> None:
+        if not item.payload:  # someone is clearing a retained command
+            return
+        key = hashlib.sha256(item.payload).hexdigest()
+        if (earlier := self._work.journal.get_answer(key)) is None:
+            self._work.transport.stage(reply := self._answer(item))
+            self._work.journal.add_answer(key, reply.model_dump_json())
+        elif not item.retained:
+            self._work.transport.stage(CommandReply.model_validate_json(earlier))
+
+    def _answer(self, item: CommandInput) -> CommandReply:
+        if len(item.payload) > MAX_COMMAND_BYTES:
+            return self._reply(f"a command may have at most {MAX_COMMAND_BYTES:,} bytes")
         try:
-            command = Command.model_validate_json(delivery.payload)
+            command = Command.model_validate_json(item.payload)
         except ValidationError as error:
             log.warning("command unreadable", extra={"cause": explain(error)})
-            return self._reply(explain(error), **_id_in(delivery.payload))
+            return self._reply(explain(error), **_id_in(item.payload))
         if not self._setup.config.mqtt.commands:
-            return self.obey(command, "commands are off: set mqtt.commands = true")
-        if delivery.retained:
-            return self.obey(command, "a retained command is not obeyed: send it without retain")
-        return self.obey(command)
+            return self.execute(command, "commands are off: set mqtt.commands = true")
+        if item.retained:
+            return self.execute(command, "a retained command is not obeyed: send it without retain")
+        return self.execute(command)
 
     def _reply(self, refusal: str | None, **identity: str) -> CommandReply:
         fields = {"outcome": "refused" if refusal else "done", "reason": refusal}
@@ -135,9 +137,9 @@ class AlarmDesk:
 
     def _report(self, event: Event) -> None:
         log.info("alarm", extra={"alarm": event.alarm, "event": event.event, "text": event.message})
-        self._metrics.transition(event)
+        self._context.metrics.transition(event)
         if isinstance(verdict := event.evidence.get("verdict"), str):
-            self._pin(verdict)
+            self._context.archive.pin(verdict)
 
     def _sender(self, source: str) -> dict[str, str | Origin]:
         return {"instance": self._setup.instance, "origin": self._setup.origin_of(source)}

@@ -1,184 +1,190 @@
 """Heats and outcomes: each is committed with its answer before the broker is told to forget it."""
 
-import dataclasses
-import hashlib
 import json
 import logging
 import time
 from collections import deque
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.bof.records import BadRecord, HeatRecord, Outcome, parse_heats, parse_outcomes
 from sinterwatch.bof.settings import RecordSettings
-from sinterwatch.journal.answers import earlier_answer, remember_answer
 from sinterwatch.journal.heats import HeatStore
 from sinterwatch.messages.bof import HeatResult, Rejection
 from sinterwatch.messages.envelope import utc_now
-from sinterwatch.metrics.counters import Metrics
-from sinterwatch.mqtt.clients import HEATS
-from sinterwatch.mqtt.connection import Delivery
-from sinterwatch.overview import Accuracy, BofOverview, ModelInfo
+from sinterwatch.messages.inputs import Input, RecordsInput
+from sinterwatch.overview import Accuracy, BofOverview, ModelInfo, Overview
 from sinterwatch.service.setup import Setup
 from sinterwatch.service.streams.accuracy import HEATS_COUNTED, live_accuracy
-from sinterwatch.service.streams.alarms import AlarmDesk
+from sinterwatch.service.streams.alarms import AlarmStream
+from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.latest_heats import LatestHeats
-from sinterwatch.service.unit_of_work import Ledger
 
 log = logging.getLogger(__name__)
 
 # The broker holds QoS 1 records for us. Only those sent at QoS 0 can pile up here.
-MOST_WAITING = 10_000
+MAX_WAITING = 10_000
 GROUP_SECONDS = 0.2  # verdicts, commands and the heartbeat wait while a group is answered
 HELD_SECONDS = 60  # a record that waited this long for disk space or a model counts as backlog
 
 
-class HeatDesk:
-    def __init__(self, setup: Setup, ledger: Ledger, alarms: AlarmDesk, metrics: Metrics) -> None:
-        self.setup = setup
-        self._ledger = ledger
-        self._alarms = alarms
-        self._metrics = metrics
-        self._heats = HeatStore(ledger.journal)
-        self._latest = LatestHeats(ledger)
-        self._waiting: deque[tuple[Delivery, float]] = deque(maxlen=MOST_WAITING)
+class HeatStream:
+    def __init__(self, setup: Setup, context: Context, alarms: AlarmStream) -> None:
+        self._setup, self._context, self._work, self._alarms = setup, context, context.work, alarms
+        self._heats = HeatStore(self._work.journal)
+        self._latest = LatestHeats(self._work.transport)
+        self._waiting: deque[tuple[RecordsInput, float]] = deque(maxlen=MAX_WAITING)
+        self._scheduled = False
         self._busy = False  # whether a record has come since the last tick
         self._accuracy: Accuracy | None = None
         self._accuracy_is_old = True
 
-    def receive(self, delivery: Delivery) -> None:
-        if len(self._waiting) == MOST_WAITING:
-            log.error("a record sent at QoS 0 was lost: too many are waiting")
-        self._waiting.append((delivery, time.monotonic()))
-        self._busy = True
-
-    def work(self) -> bool:
-        """Answer a group of the waiting records. Says whether to call again at once."""
-        classifier, settings = self.setup.classifier, self.setup.config.bof
-        # Each attempt that fails restarts the alarms' silence timers, so none is made in vain.
-        if not (self._waiting and classifier and settings and self._ledger.journal.writable):
+    def handle(self, item: Input) -> bool:
+        if not isinstance(item, RecordsInput):
             return False
-        group: list[tuple[Delivery, float]] = []
+        if len(self._waiting) == MAX_WAITING:
+            log.error("a record sent at QoS 0 was lost: too many are waiting")
+        self._waiting.append((item, time.monotonic()))
+        self._busy = True
+        self._schedule()
+        return True
+
+    def tick(self) -> None:
+        self._schedule()  # the disk or the model may be back
+        classifier = self._setup.classifier
+        busy, self._busy = self._busy or bool(self._waiting), False
+        if self._work.transport.receiving and not busy:
+            # To the minute, so that an idle daemon seldom writes.
+            self._work.journal.set_value("heats_heard_until", str(time.time() // 60 * 60))
+        if self._accuracy_is_old and classifier:
+            self._work.commit(lambda: self._renew_accuracy(classifier))
+            if accuracy := self._accuracy:
+                figures = (accuracy.heats, accuracy.brier, accuracy.base_brier)
+            else:  # a new model must not inherit the old one's alarm
+                figures = (0, {}, {})
+            self._alarms.notify(AlarmSystem.on_accuracy, *figures)
+
+    def apply(self, setup: Setup) -> None:
+        self._setup, self._accuracy_is_old = setup, True
+
+    def snapshot(self, overview: Overview) -> Overview:
+        model = self._setup.classifier
+        info = ModelInfo(model.id, model.labels, model.simulated) if model else None
+        return replace(overview, bof=BofOverview(info, self._latest.by_converter, self._accuracy))
+
+    def stop(self) -> None:
+        self._waiting.clear()  # they are not acknowledged, so they come again
+
+    def _schedule(self) -> None:
+        """Go to the back of the inbox, so that other inputs are handled between two groups."""
+        if self._waiting and not self._scheduled:
+            self._scheduled = True
+            self._context.inbox.post(self._answer_group)
+
+    def _answer_group(self) -> None:
+        self._scheduled = False
+        classifier, settings = self._setup.classifier, self._setup.config.bof
+        # Each attempt that fails restarts the alarms' silence timers, so none is made in vain.
+        if not (self._waiting and classifier and settings and self._work.journal.writable):
+            return
+        group: list[tuple[RecordsInput, float]] = []
 
         def answer_all() -> None:
             deadline = time.monotonic() + GROUP_SECONDS
             while self._waiting and (not group or time.monotonic() < deadline):
                 group.append(self._waiting.popleft())
-                delivery, received = group[-1]
+                item, received = group[-1]
                 if time.monotonic() - received > HELD_SECONDS:
-                    delivery = dataclasses.replace(delivery, backlog=True)
-                self._answer(delivery, classifier, settings)
-                self._ledger.afterwards(self._finish, delivery, received)
-            self._alarms.save()
+                    item = replace(item, backlog=True)
+                self._answer(item, classifier, settings)
+                self._work.after_commit(self._finish, item, received)
 
-        self._alarms.save()
-        if self._ledger.commit_or_forget(answer_all):
-            return bool(self._waiting)
-        self._alarms.restore()
-        self._latest.restore()
-        self._waiting.extendleft(reversed(group))
-        return False
-
-    def tick(self, listening: bool) -> None:
-        journal, classifier = self._ledger.journal, self.setup.classifier
-        busy, self._busy = self._busy or bool(self._waiting), False
-        if listening and not busy:
-            # To the minute, so that an idle daemon seldom writes.
-            journal.set_value("heats_heard_until", str(time.time() // 60 * 60))
-        if self._accuracy_is_old and classifier:
-            journal.commit(lambda: self._renew_accuracy(classifier))
-            if accuracy := self._accuracy:
-                figures = (accuracy.heats, accuracy.brier, accuracy.base_brier)
-            else:  # a new model must not inherit the old one's alarm
-                figures = (0, {}, {})
-            self._alarms.tell(AlarmSystem.on_accuracy, *figures)
-
-    def apply(self, setup: Setup) -> None:
-        self.setup, self._accuracy_is_old = setup, True
-
-    def overview(self) -> BofOverview:
-        model = self.setup.classifier
-        info = ModelInfo(model.id, model.labels, model.simulated) if model else None
-        return BofOverview(info, self._latest.by_converter(), self._accuracy)
+        if self._work.commit_or_discard(answer_all):
+            self._schedule()
+        else:
+            self._alarms.restore()
+            self._latest.restore()
+            self._waiting.extendleft(reversed(group))
 
     def _answer(
-        self, delivery: Delivery, classifier: HeatClassifier, settings: RecordSettings
+        self, item: RecordsInput, classifier: HeatClassifier, settings: RecordSettings
     ) -> None:
-        if not delivery.payload:  # someone is clearing a retained record
+        if not item.payload:  # someone is clearing a retained record
             return
-        is_heat = delivery.topic == HEATS
+        is_heat, metrics = item.kind == "heats", self._context.metrics
         parse = parse_heats if is_heat else parse_outcomes
-        digest = hashlib.sha256(delivery.topic.encode() + delivery.payload).hexdigest()
-        for place, record in enumerate(parse(delivery.payload, settings)):
+        for index, record in enumerate(parse(item.payload, settings)):
             if isinstance(record, HeatRecord):
-                fate = self._score(record, classifier, delivery)
-            elif isinstance(record, Outcome):
-                fate = self._join(record)
+                status = self._score(record, classifier, item)
             else:
-                fate = record
-            if isinstance(fate, BadRecord):
-                fate = self._reject(fate, f"{digest}/{place}", delivery, is_heat)
-            self._ledger.afterwards(self._metrics.heat if is_heat else self._metrics.outcome, fate)
+                status = self._join(record) if isinstance(record, Outcome) else record
+            if isinstance(status, BadRecord):
+                status = self._reject(status, f"{item.key}/{index}", item)
+            self._work.after_commit(metrics.heat if is_heat else metrics.outcome, status)
 
     def _score(
-        self, record: HeatRecord, classifier: HeatClassifier, delivery: Delivery
+        self, record: HeatRecord, classifier: HeatClassifier, item: RecordsInput
     ) -> str | BadRecord:
-        instance, origin = self.setup.instance, self.setup.origin_of("bof")
+        instance, origin = self._setup.instance, self._setup.origin_of("bof")
         result = classifier.classify(record, instance=instance, origin=origin)
         if isinstance(result, Rejection):
             return BadRecord(result.reason, result.heat_id)
         inputs = classifier.known_inputs(record)
         text = json.dumps(inputs, ensure_ascii=False)
         identity = (record.heat_id, record.converter or "", record.time or result.time)
-        revision = self._heats.next_revision(*identity, text, repeated=delivery.repeated)
+        revision = self._heats.next_revision(*identity, text, repeated=item.repeated)
         if revision is None:
             return "duplicate"
         result = result.model_copy(update={"revision": revision})
-        payload = self._ledger.publish("bof/results", result)
+        self._work.transport.stage(result)
         target = inputs.get(classifier.target_column)
-        self._heats.add(result, payload, text, None if target is None else float(target))
+        self._heats.add(
+            result, result.model_dump_json(), text, None if target is None else float(target)
+        )
         self._accuracy_is_old = True
-        if self._latest.offer(result, payload):
-            dated = self._dated(result) if delivery.backlog else result
+        if self._latest.offer(result):
+            dated = self._dated(result) if item.backlog else result
             thresholds = classifier.alarm_thresholds
-            self._alarms.tell(AlarmSystem.on_heat, dated, thresholds)
+            self._alarms.notify(AlarmSystem.on_heat, dated, thresholds)
         return "scored"
 
     def _dated(self, result: HeatResult) -> HeatResult:
         """A record that waited at the broker, with no time of its own, may be as old as the gap."""
-        heard_until = self._ledger.journal.get_value("heats_heard_until")
+        heard_until = self._work.journal.get_value("heats_heard_until")
         if result.heat_time or heard_until is None:
             return result
         earliest = datetime.fromtimestamp(float(heard_until), UTC)
         return result.model_copy(update={"heat_time": earliest})
 
     def _join(self, outcome: Outcome) -> str | BadRecord:
-        fate = self._heats.add_outcome(outcome, utc_now())
-        if fate == "ambiguous":
+        status = self._heats.add_outcome(outcome, utc_now())
+        if status == "ambiguous":
             reason = "several heats have this number: send `converter` and `time` too"
             return BadRecord(reason, outcome.heat_id)
         self._accuracy_is_old = True
-        return fate
+        return status
 
-    def _reject(self, record: BadRecord, key: str, delivery: Delivery, is_heat: bool) -> str:
-        if delivery.repeated and earlier_answer(self._ledger.journal, key):
+    def _reject(self, record: BadRecord, key: str, item: RecordsInput) -> str:
+        if item.repeated and self._work.journal.get_answer(key):
             return "duplicate"
         rejection = Rejection(
-            instance=self.setup.instance,
-            origin=self.setup.origin_of("bof"),
-            reason=record.reason if is_heat else f"outcome: {record.reason}",
+            instance=self._setup.instance,
+            origin=self._setup.origin_of("bof"),
+            reason=record.reason if item.kind == "heats" else f"outcome: {record.reason}",
             heat_id=record.heat_id,
         )
         log.warning("record rejected", extra={"heat": record.heat_id, "cause": rejection.reason})
-        remember_answer(self._ledger.journal, key, self._ledger.publish("bof/rejected", rejection))
-        if is_heat:
-            self._alarms.tell(AlarmSystem.on_rejection, rejection)
+        self._work.transport.stage(rejection)
+        self._work.journal.add_answer(key, rejection.model_dump_json())
+        if item.kind == "heats":
+            self._alarms.notify(AlarmSystem.on_rejection, rejection)
         return "rejected"
 
-    def _finish(self, delivery: Delivery, received: float) -> None:
-        delivery.acknowledge()
-        self._metrics.latency("heat", time.monotonic() - received)
+    def _finish(self, item: RecordsInput, received: float) -> None:
+        item.ack()
+        self._context.metrics.latency("heat", time.monotonic() - received)
 
     def _renew_accuracy(self, classifier: HeatClassifier) -> None:
         self._accuracy = live_accuracy(self._heats.joined(HEATS_COUNTED), classifier)

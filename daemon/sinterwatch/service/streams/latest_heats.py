@@ -1,41 +1,29 @@
 """Each converter's last result. A late or corrected old heat never takes a newer one's place."""
 
-from sinterwatch.messages.bof import HeatResult
-from sinterwatch.messages.names import escape_name
-from sinterwatch.service.unit_of_work import Ledger
+from sinterwatch.messages.bof import HeatResult, LatestResult
+from sinterwatch.service.transport import Transport
 
-TOPICS = "bof/latest/"
-UNNAMED = "default"
-MOST_CONVERTERS = 16  # a sender that puts heat numbers there must not fill the broker
+MAX_CONVERTERS = 16  # a sender that puts heat numbers there must not fill the broker
 
 
 class LatestHeats:
-    def __init__(self, ledger: Ledger) -> None:
-        self._outbox = ledger.outbox
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
         self.restore()
 
     def restore(self) -> None:
-        self._by_topic = {
-            topic: HeatResult.model_validate_json(payload)
-            for topic, payload in self._outbox.retained.items()
-            if topic.startswith(TOPICS)
-        }
+        self.by_converter = {r.converter_name: r for r in self._transport.retained(LatestResult)}
 
-    def by_converter(self) -> dict[str, HeatResult]:
-        return {result.converter or UNNAMED: result for result in self._by_topic.values()}
-
-    def offer(self, result: HeatResult, payload: str) -> bool:
+    def offer(self, result: HeatResult) -> bool:
         """Retain the result if it is its converter's newest, and say whether it was."""
-        topic = TOPICS + escape_name(result.converter or UNNAMED)
-        if topic in self._by_topic and _is_older(result, self._by_topic[topic]):
+        new, old = LatestResult(**dict(result)), self.by_converter
+        if new.converter_name in old and _is_older(new, old[new.converter_name]):
             return False
-        latest = self._by_topic | {topic: result}  # a copy, since other threads read it
-        if len(latest) > MOST_CONVERTERS:
-            idlest = min(self._by_topic, key=lambda each: latest[each].time)
-            del latest[idlest]
-            self._outbox.stage(idlest, "", retain=True)
-        self._by_topic = latest
-        self._outbox.stage(topic, payload, retain=True)
+        latest = old | {new.converter_name: new}  # a copy, since other threads read it
+        if len(latest) > MAX_CONVERTERS:
+            self._transport.withdraw(latest.pop(min(old, key=lambda name: old[name].time)))
+        self.by_converter = latest
+        self._transport.stage(new)
         return True
 
 

@@ -1,0 +1,36 @@
+"""What reaches the streams. An input says nothing of the transport that brought it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    ack: Callable[[], None] = lambda: None  # lets the sender forget it; call it after the commit
+
+
+@dataclass(frozen=True)
+class RecordsInput(Input):
+    kind: Literal["heats", "outcomes"]
+    payload: bytes
+    key: str  # the same when the message comes again
+    repeated: bool = False  # it may have been delivered before
+    backlog: bool = False  # it waited while the daemon was away
+
+
+@dataclass(frozen=True)
+class CommandInput(Input):
+    payload: bytes
+    retained: bool = False
+
+
+@dataclass(frozen=True)
+class StrandInput(Input):
+    camera: str
+    payload: bytes  # empty withdraws the signal
+
+
+@dataclass(frozen=True)
+class ClockStep(Input):
+    seconds: float

@@ -1,0 +1,63 @@
+"""Every topic, below the prefix: the input that each brings, and where each message goes."""
+
+import hashlib
+from collections.abc import Collection
+
+from paho.mqtt.client import topic_matches_sub as matches
+
+from sinterwatch.messages.alarms import AlarmMessage, CommandReply, Event
+from sinterwatch.messages.bof import HeatResult, LatestResult, Rejection
+from sinterwatch.messages.envelope import Message
+from sinterwatch.messages.inputs import CommandInput, Input, RecordsInput, StrandInput
+from sinterwatch.messages.names import escape_name
+from sinterwatch.messages.sinter import Verdict
+from sinterwatch.mqtt.connection import Delivery
+from sinterwatch.overview import Overview
+
+STATUS, COMMANDS, HEATS, OUTCOMES = "status", "commands", "bof/heats", "bof/outcomes"
+STRANDS, STATES, PICTURES = "sinter/+/strand", "sinter/+/state", "sinter/+/picture"
+RESULTS, LATEST, EVENTS, ALARMS = "bof/results", "bof/latest/+", "events", "alarms/+/+"
+
+RETAINED = {Verdict: STATES, LatestResult: LATEST, AlarmMessage: ALARMS}
+NOT_RETAINED = {
+    HeatResult: RESULTS,
+    Rejection: "bof/rejected",
+    Event: EVENTS,
+    CommandReply: "commands/replies",
+}
+
+
+def fill(pattern: str, name: str) -> str:
+    return pattern.replace("+", escape_name(name))
+
+
+def topic_of(message: Message) -> str:
+    match message:
+        case Verdict(camera=str(camera)):
+            return fill(STATES, camera)
+        case LatestResult():
+            return fill(LATEST, message.converter_name)
+        case AlarmMessage():
+            return f"alarms/{message.alarm}"
+    return NOT_RETAINED[type(message)]
+
+
+def retained_for(overview: Overview) -> set[str]:
+    return {
+        *(fill(STATES, camera) for camera in overview.cameras),
+        *(fill(LATEST, converter) for converter in (overview.bof.latest if overview.bof else ())),
+        *(f"alarms/{alarm.alarm}" for alarm in overview.alarms),
+    }
+
+
+def input_from(delivery: Delivery, cameras: Collection[str]) -> Input | None:
+    topic, payload, ack = delivery.topic, delivery.payload, delivery.ack
+    if topic in (HEATS, OUTCOMES):
+        key = hashlib.sha256(topic.encode() + payload).hexdigest()
+        marks = (key, delivery.repeated, delivery.backlog)
+        return RecordsInput("heats" if topic == HEATS else "outcomes", payload, *marks, ack=ack)
+    if topic == COMMANDS:
+        return CommandInput(payload, delivery.retained, ack=ack)
+    if matches(STRANDS, topic) and (camera := topic.split("/")[1]) in cameras:
+        return StrandInput(camera, payload, ack=ack)
+    return None

@@ -1,0 +1,89 @@
+"""One camera's thread: it makes verdicts of its capture's key frames, and posts them as inputs."""
+
+import logging
+import time
+
+from sinterwatch.capture.capture import Capture
+from sinterwatch.capture.channel import Preview, ReplayEnded
+from sinterwatch.capture.settings import CaptureSettings
+from sinterwatch.drawing.pictures import annotated_jpeg
+from sinterwatch.frames.sources.base import Unreadable
+from sinterwatch.messages.sinter import Health
+from sinterwatch.service.streams.base import Context
+from sinterwatch.service.streams.camera import (
+    CameraEvent,
+    CameraInput,
+    CameraStream,
+    CaptureStatus,
+    FrameVerdict,
+)
+from sinterwatch.sinter.selector import SelectedFrame
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_PICTURES = 1
+
+
+class CameraWorker:
+    """It only reads its stream's `setup` and `strand_stopped`. The stream does not know it."""
+
+    def __init__(self, stream: CameraStream, context: Context) -> None:
+        self._name, self._stream, self._context = stream.name, stream, context
+        self._settings = stream.setup.cameras[self._name]
+        self._capture = Capture(self._name, self._settings)
+        self._status, self._ended = CaptureStatus(), False
+        self._next_picture = 0.0
+
+    def step(self) -> None:
+        self._follow_settings()
+        self._capture.set_strand_stopped(self._stream.strand_stopped)
+        self._context.inbox.wait_for_room()
+        match self._capture.next_event(0.5):
+            case SelectedFrame() as selected:
+                self._classify(selected)
+            case Health() | Preview() as event:
+                self._post(event)
+            case Unreadable() as file:
+                fields = {"camera": self._name, "file": file.path, "cause": file.cause}
+                log.warning("frame unreadable", extra=fields)
+                self._post(FrameVerdict(self._stream.setup.builders[self._name].unreadable(file)))
+            case ReplayEnded():
+                log.info("replay ended", extra={"camera": self._name})
+                self._ended = True
+        if (status := CaptureStatus(self._capture.counts, self._ended)) != self._status:
+            self._status = status
+            self._post(status)
+
+    def close(self) -> None:
+        self._capture.close()
+
+    def _post(self, event: CameraEvent) -> None:
+        self._context.inbox.post(CameraInput(self._name, event))
+
+    def _classify(self, selected: SelectedFrame) -> None:
+        setup, stopped = self._stream.setup, self._stream.strand_stopped
+        frame, camera, began = selected.frame, setup.cameras[self._name], time.monotonic()
+        verdict = setup.builders[self._name].verdict(
+            frame, selected.health, selected.period_seconds, strand_stopped=stopped
+        )
+        self._context.metrics.latency("judge", time.monotonic() - began, self._name)
+        archive = self._context.archive
+        archive.offer(frame, verdict, every_frame=camera.every_frame, face=camera.face)
+        self._post(FrameVerdict(verdict, frame))
+        if setup.config.mqtt.pictures and began >= self._next_picture:
+            self._next_picture = began + SECONDS_BETWEEN_PICTURES
+            self._post(annotated_jpeg(frame, verdict, camera.face))
+
+    def _follow_settings(self) -> None:
+        """Restart the capture only for a change that it cannot take as it runs."""
+        old, camera = self._settings, self._stream.setup.cameras[self._name]
+        if camera is old:
+            return
+        self._settings = camera
+        # Where every frame is taken, the face is not looked for, and no frame need be lost for it.
+        ignored = {"face"} if camera.every_frame else set()
+        names = CaptureSettings.model_fields.keys() - ignored
+        if any(getattr(camera, name) != getattr(old, name) for name in names):
+            log.info("capture restarted with new settings", extra={"camera": self._name})
+            self._capture.close()
+            self._capture, self._ended = Capture(self._name, camera), False
