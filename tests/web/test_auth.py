@@ -9,7 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from sinterwatch.errors import InputError
-from sinterwatch.web.app import MAX_BODY_BYTES, OPEN_TO_ALL, VIEWS
+from sinterwatch.web.app import MAX_BODY_BYTES, PUBLIC_VIEWS, VIEWS
 from sinterwatch.web.passwords import hash_password, hash_token, password_matches
 from sinterwatch.web.server import WebServer
 from sinterwatch.web.settings import WebSettings
@@ -21,7 +21,7 @@ LOGINS = {"shift-a": hash_password(PASSWORD)}
 GUARDED = [
     address.format(camera="strand1", id="0", version="v1").split()
     for address, view in VIEWS.items()
-    if view not in OPEN_TO_ALL
+    if view not in PUBLIC_VIEWS
 ]
 ACTIONS = [path for method, path in GUARDED if method == "POST"]
 
