@@ -8,6 +8,7 @@ from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import RedLayer, Verdict
 from sinterwatch.sinter.face import face_aspect, rectify
 from sinterwatch.sinter.settings import FaceSettings
+from sinterwatch.sinter.tracking import locate_face
 
 PAPER, INK, WHITE, BLACK = (226, 224, 222), (36, 32, 30), (255, 255, 255), (0, 0, 0)
 CARD_SIZE = (1200, 400)
@@ -29,7 +30,10 @@ def face_picture(
     frame: Frame, box: tuple[int, int], face: FaceSettings, red_layer: RedLayer | None = None
 ) -> np.ndarray:
     """The rectified face within `box`, with the layer's measured top and bottom in each zone."""
-    picture = _paint(rectify(frame, face, _fit(face_aspect(frame, face), box)), scale_for(frame))
+    picture = _paint(
+        rectify(frame, locate_face(frame, face), _fit(face_aspect(frame, face), box)),
+        scale_for(frame),
+    )
     zones = red_layer.zones if red_layer else []
     for index, zone in enumerate(zones):
         if zone.height is not None:

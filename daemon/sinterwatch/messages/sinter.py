@@ -13,7 +13,7 @@ Quality = Literal[
     "good",
     "unfamiliar",  # classified, but unlike the training frames
     "no_model",
-    "unusable",  # this frame cannot be judged: unreadable, or in another unit than the model's
+    "unusable",  # this frame cannot be judged: unreadable, no clear face, or in the wrong unit
     "camera_fault",
     "strand_stopped",
     "stale",  # the last verdict's valid_until has passed
@@ -69,6 +69,11 @@ class Verdict(Message):
     red_layer: RedLayer | None = None
     discharge_period_seconds: float | None = None
     health: Health | None = None
+    clarity: float | None = Field(
+        default=None,
+        description="Of a key frame: 1 if it shows every part of the face as hot as that was ever "
+        "seen, and less where dust or cake is in front.",
+    )
 
 
 class StrandSignal(BaseModel):

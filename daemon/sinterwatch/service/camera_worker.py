@@ -64,7 +64,11 @@ class CameraWorker:
         setup, stopped = self._stream.setup, self._stream.strand_stopped
         frame, camera, began = selected.frame, setup.cameras[self._name], time.monotonic()
         verdict = setup.builders[self._name].verdict(
-            frame, selected.health, selected.period_seconds, strand_stopped=stopped
+            frame,
+            selected.health,
+            selected.period_seconds,
+            selected.clarity,
+            strand_stopped=stopped,
         )
         self._context.metrics.latency("judge", time.monotonic() - began, self._name)
         archive = self._context.archive

@@ -43,10 +43,19 @@ def rectify(frame: Frame, face: FaceSettings, size: Size | None = None) -> np.nd
     return _warp(values, corners, size, cv2.INTER_LINEAR)
 
 
-def sample(frame: Frame, face: FaceSettings, size: Size) -> np.ndarray:
-    """Single pixels on a grid over the face, as they came. The cost is that of the grid alone."""
+def sample(
+    frame: Frame,
+    face: FaceSettings,
+    size: Size,
+    margins: tuple[int, int] = (0, 0),
+    interpolation: int = cv2.INTER_NEAREST,
+) -> np.ndarray:
+    """Single pixels on a grid over the face, as they came. The cost is that of the grid alone.
+
+    `margins` are the rows of the grid that lie above and below the face.
+    """
     corners = corner_pixels(face, frame.pixels.shape)
-    return _warp(_resizable(frame.pixels), corners, size, cv2.INTER_NEAREST)
+    return _warp(_resizable(frame.pixels), corners, size, interpolation, margins)
 
 
 def face_aspect(frame: Frame, face: FaceSettings) -> float:
@@ -89,10 +98,17 @@ def _resizable(pixels: np.ndarray) -> np.ndarray:
     return pixels if pixels.dtype in (np.uint8, np.uint16) else np.asarray(pixels, np.float32)
 
 
-def _warp(pixels: np.ndarray, corners: np.ndarray, size: Size, interpolation: int) -> np.ndarray:
+def _warp(
+    pixels: np.ndarray,
+    corners: np.ndarray,
+    size: Size,
+    interpolation: int,
+    margins: tuple[int, int] = (0, 0),
+) -> np.ndarray:
+    grid_to_strip = np.array([[1, 0, 0], [0, 1, -margins[0]], [0, 0, 1]], float)
     return cv2.warpPerspective(
         pixels,
-        strip_to_picture(corners, size),
+        strip_to_picture(corners, (size[0], size[1] - sum(margins))) @ grid_to_strip,
         size,
         flags=interpolation | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,

@@ -9,7 +9,7 @@ import numpy as np
 from sinterwatch.sinter.thumbnail import ROWS, Thumbnail
 
 REMEMBERED_FACES = 60_000  # a month of pallets
-LEAST_PEERS = 5
+MIN_PEERS = 5
 SAME_AREA = 0.15  # relative
 SAME_HEIGHT = 0.04  # of the face
 FACES_TO_RAISE, FACES_TO_CLEAR = 6, 2
@@ -27,7 +27,7 @@ class FoulingMonitor:
         area, height, brightness = face = _describe(key.cells)
         areas, heights, brightnesses = self._faces.T
         alike = (abs(areas - area) <= SAME_AREA * area) & (abs(heights - height) <= SAME_HEIGHT)
-        if np.count_nonzero(alike) >= LEAST_PEERS:
+        if np.count_nonzero(alike) >= MIN_PEERS:
             self._judge(brightness / float(np.quantile(brightnesses[alike], 0.75)))
         elif self.fouled:  # a face of any shape may prove the window clean
             self._judge(brightness / float(np.median(brightnesses)))
@@ -41,9 +41,9 @@ class FoulingMonitor:
             self.fouled, self._run = not self.fouled, 0
 
 
-def _describe(thumbnail: np.ndarray) -> tuple[float, float, float]:
+def _describe(cells: np.ndarray) -> tuple[float, float, float]:
     """Area and height of what is over half as bright as the peak, and that peak's brightness."""
-    floor, peak = np.quantile(thumbnail, (0.05, 0.995))
-    bright_in_row = (thumbnail >= (floor + peak) / 2).mean(axis=1)
+    floor, peak = np.quantile(cells, (0.05, 0.995))
+    bright_in_row = (cells >= (floor + peak) / 2).mean(axis=1)
     height = np.average(np.arange(ROWS) / ROWS, weights=bright_in_row)
     return float(bright_in_row.mean()), float(height), max(float(peak - floor), 1e-6)

@@ -23,10 +23,11 @@ STATUS: dict[Condition, NE107] = {
     "fouling": NE107.MAINTENANCE_REQUIRED,
 }
 
+MIN_CONTRAST = 1e-3  # a picture of one value was lost on its way
 BLIND_SHARE = 0.06  # of the contrast just before; thick dust leaves more
 CONTRAST_SECONDS = 15
 SHUTTER_SECONDS = 2
-LONGEST_STEP = 2  # seconds that one frame may add to a fault's age
+MAX_STEP_SECONDS = 2  # that one frame may add to a fault's age
 SATURATED_SECONDS = 5  # tumbling cake may pass the range for a moment
 WHITE_SHARE = 0.5  # video is scaled for the eye, so some of it is white by design
 CODEC_FRAMES = 512  # at most, from one whole picture of a video stream to the next
@@ -70,18 +71,20 @@ class HealthMonitor:
         # Seconds for which each thing has held. Adding them up keeps gaps and clock steps out.
         self._unchanged = self._blind = self._clipped = self._undischarged = 0.0
 
-    def see(self, frame: Frame, glimpse: Thumbnail, strand_stopped: bool) -> bool:
-        """Take in a frame, and say whether it shows the face as it is now."""
-        last, self._last = self._last, glimpse
-        elapsed = 0.0 if last is None else min(max(glimpse.clock - last.clock, 0), LONGEST_STEP)
+    def see(self, frame: Frame, thumbnail: Thumbnail, strand_stopped: bool) -> bool:
+        """Take in a frame, and say whether it shows the tail as it is now."""
+        last, self._last = self._last, thumbnail
+        elapsed = (
+            0.0 if last is None else min(max(thumbnail.clock - last.clock, 0), MAX_STEP_SECONDS)
+        )
         self._at_rest |= strand_stopped
         # Compression removes the noise, so video of a quiet face may really not change.
-        video = glimpse.samples.dtype == np.uint8
-        repeated = self._is_repeated(glimpse, last, video) and not (video and self._at_rest)
-        blind = _is_blank(glimpse) or glimpse.contrast < BLIND_SHARE * self._usual_contrast()
-        if not blind and (last is None or int(glimpse.clock) != int(last.clock)):
-            self._contrasts.append(glimpse.contrast)
-        clipped = is_saturated(frame, glimpse, self._settings)
+        video = thumbnail.samples.dtype == np.uint8
+        repeated = self._is_repeated(thumbnail, last, video) and not (video and self._at_rest)
+        blind = _is_blank(thumbnail) or thumbnail.contrast < BLIND_SHARE * self._usual_contrast()
+        if not blind and (last is None or int(thumbnail.clock) != int(last.clock)):
+            self._contrasts.append(thumbnail.contrast)
+        clipped = is_saturated(frame, thumbnail, self._settings)
 
         self._unchanged = self._unchanged + elapsed if repeated and not clipped else 0
         self._blind = self._blind + elapsed if blind and not (clipped or self._at_rest) else 0
@@ -89,15 +92,15 @@ class HealthMonitor:
         unseen = self.health in (FROZEN, OBSCURED) or self._clipped > SATURATED_SECONDS
         self._undischarged = 0 if strand_stopped or unseen else self._undischarged + elapsed
         quiet = video and SHUTTER_SECONDS < self._unchanged <= self._settings.frozen_seconds
-        return not blind and (quiet or not repeated)
+        return thumbnail.contrast > MIN_CONTRAST and (quiet or not repeated)
 
-    def see_key(self, frame: Frame, glimpse: Thumbnail) -> None:
+    def see_key(self, frame: Frame, thumbnail: Thumbnail, is_clear: bool) -> None:
         self._undischarged = 0
         self._at_rest = False
         # Only a fresh face may be hot enough to saturate, so the finding stands until the next.
-        self._key_saturated = is_saturated(frame, glimpse, self._settings)
-        if not self._key_saturated:
-            self._fouling.see(glimpse)
+        self._key_saturated = is_saturated(frame, thumbnail, self._settings)
+        if is_clear and not self._key_saturated:
+            self._fouling.see(thumbnail)
 
     @property
     def health(self) -> Health:
@@ -131,9 +134,9 @@ class HealthMonitor:
         return contrasts[3 * (len(contrasts) - 1) // 4]
 
 
-def is_saturated(frame: Frame, glimpse: Thumbnail, settings: HealthSettings) -> bool:
-    allowed = WHITE_SHARE if glimpse.samples.dtype == np.uint8 else settings.saturated_share
-    return saturated_share(frame, glimpse, allowed) > allowed
+def is_saturated(frame: Frame, thumbnail: Thumbnail, settings: HealthSettings) -> bool:
+    allowed = WHITE_SHARE if thumbnail.samples.dtype == np.uint8 else settings.saturated_share
+    return saturated_share(frame, thumbnail, allowed) > allowed
 
 
 def saturated_share(frame: Frame, thumbnail: Thumbnail, negligible: float = 0.001) -> float:
@@ -154,7 +157,7 @@ def saturated_share(frame: Frame, thumbnail: Thumbnail, negligible: float = 0.00
     return float(share) if share > negligible and len(np.unique(samples[~at_highest])) > 100 else 0
 
 
-def _is_blank(glimpse: Thumbnail) -> bool:
+def _is_blank(thumbnail: Thumbnail) -> bool:
     """Nothing but noise, which averaging removes, where it leaves a scene."""
-    coarse = cv2.resize(glimpse.cells, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-    return glimpse.contrast < 1e-3 or float(coarse.std()) < 0.45 * glimpse.contrast
+    coarse = cv2.resize(thumbnail.cells, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    return thumbnail.contrast < MIN_CONTRAST or float(coarse.std()) < 0.45 * thumbnail.contrast

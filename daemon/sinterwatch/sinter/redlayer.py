@@ -6,6 +6,7 @@ from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import Burn, RedLayer
 from sinterwatch.sinter.face import rectify
 from sinterwatch.sinter.settings import WatchSettings
+from sinterwatch.sinter.tracking import locate_face
 
 COLUMNS, ROWS = 360, 96
 # A thin layer is broken by nature, so its zones are compared as if it were this thick.
@@ -16,7 +17,7 @@ def measure(frame: Frame, settings: WatchSettings) -> RedLayer | None:
     """The red layer of the whole face and of each zone, or None for a frame that is not in °C."""
     if frame.unit != "celsius":
         return None
-    face = rectify(frame, settings.face, (COLUMNS, ROWS))
+    face = rectify(frame, locate_face(frame, settings.face), (COLUMNS, ROWS))
     threshold = settings.red_layer.threshold_celsius
     stretches = np.array_split(face, settings.red_layer.zones, axis=1)
     zones = [_burn(stretch, threshold) for stretch in stretches]

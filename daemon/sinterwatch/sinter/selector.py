@@ -11,6 +11,7 @@ from sinterwatch.sinter.health import HEALTHY, SATURATED, STARTING, HealthMonito
 from sinterwatch.sinter.keyframes import Discharge, Gate
 from sinterwatch.sinter.settings import WatchSettings
 from sinterwatch.sinter.thumbnail import Thumbnail
+from sinterwatch.sinter.tracking import locate_face
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +19,11 @@ class SelectedFrame:
     frame: Frame
     health: Health
     period_seconds: float | None  # since the discharge before, where both were seen
+    clarity: float | None = None  # of a key frame
 
 
 class FrameSelector:
-    """Time is `frame.clock` alone, so a replay gives the same sightings at any pace."""
+    """Time is `frame.clock` alone, so a replay selects the same frames at any pace."""
 
     def __init__(self, settings: WatchSettings, *, every_frame: bool, replay_folder: bool) -> None:
         self.health = STARTING
@@ -29,17 +31,20 @@ class FrameSelector:
         self._settings = settings
         self._every_frame = every_frame
         self._each_is_a_pallet = every_frame and replay_folder
-        self._gate = Gate(settings.key_frames)
-        self._checkup = HealthMonitor(settings.health)
+        self._gate = Gate(settings.key_frames, has_corners=settings.face.corners is not None)
+        self._monitor = HealthMonitor(settings.health)
         self._period: float | None = None
 
     def see(self, frame: Frame) -> SelectedFrame | None:
         if self._each_is_a_pallet:
             self.health = SATURATED if self._is_clipped(frame) else HEALTHY
             return SelectedFrame(frame, self.health, None)
-        glimpse = Thumbnail.of(frame, self._settings.face)
-        if self._checkup.see(frame, glimpse, self.strand_stopped):
-            self._gate.see(frame, glimpse)
+        thumbnail = Thumbnail.with_margin(frame, self._settings.face)
+        is_live = self._monitor.see(frame, thumbnail, self.strand_stopped)
+        if self.health.condition == "obscured":
+            self._gate.interrupt()
+        if is_live:
+            self._gate.see(frame, thumbnail)
         if self.strand_stopped or self.health.condition == "no_discharge":
             self._gate.forget_last_fall()
         key = self._conclude(self._gate.take(frame.clock))
@@ -47,14 +52,20 @@ class FrameSelector:
 
     def flush(self) -> SelectedFrame | None:
         """At the end of a replay: the discharge whose clearest face was still being sought."""
+        self._gate.interrupt()
         return None if self._every_frame else self._conclude(self._gate.take(math.inf))
 
     def _conclude(self, discharge: Discharge | None) -> SelectedFrame | None:
         if discharge is not None:
-            self._checkup.see_key(discharge.frame, discharge.glimpse)
-            self._period = discharge.period_seconds
-        self.health = self._checkup.health
-        return discharge and SelectedFrame(discharge.frame, self.health, self._period)
+            frame, clarity, self._period = discharge
+            face = Thumbnail.of(frame, locate_face(frame, self._settings.face))
+            self._monitor.see_key(frame, face, clarity >= self._settings.key_frames.min_clarity)
+        before, self.health = self.health, self._monitor.health
+        if self.health.condition == "no_discharge" != before.condition:
+            self._gate.forget_usual_heat()
+        if discharge is None:
+            return None
+        return SelectedFrame(discharge.frame, self.health, self._period, discharge.clarity)
 
     def _is_clipped(self, frame: Frame) -> bool:
         if frame.pixels.dtype == np.uint8:  # a stored picture may be drawn on white

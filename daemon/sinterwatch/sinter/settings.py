@@ -49,13 +49,27 @@ class RedLayerSettings(Settings):
 
 class KeyFrameSettings(Settings):
     search_seconds: float = Field(
-        default=3.5, gt=0, le=30, description="How long after a fall the clearest face is sought."
+        default=7,
+        gt=0,
+        le=30,
+        description="How long a clearer frame is waited for. A verdict comes at most this long "
+        "after its frame.",
     )
     min_period_seconds: float = Field(
         default=8, gt=0, description="Falls closer than this are one pallet's cake, in pieces."
     )
     dust_seconds: float = Field(
-        default=14, gt=0, le=120, description="The longest time from a fall until its dust is gone."
+        default=14,
+        gt=0,
+        le=120,
+        description="The longest time from a fall until its dust is gone. No later frame is "
+        "taken, since the face has then cooled.",
+    )
+    min_clarity: float = Field(
+        default=0.6,
+        ge=0,
+        le=0.95,
+        description="A pallet whose best frame has less `clarity` is not measured or classified.",
     )
 
 

@@ -19,6 +19,12 @@ from sinterwatch.sinter.settings import WatchSettings
 KEY_FRAME_VALID_SECONDS = 180  # three of the longest usual pallets
 EVERY_FRAME_VALID_SECONDS = 10
 
+NO_CLEAR_FACE: tuple[Quality, str, dict[str, Any]] = (
+    "unusable",
+    "no whole, clear face was seen: dust or cake was in front of it",
+    {},
+)
+
 
 def is_fault(health: Health) -> bool:
     return health.status != NE107.NORMAL and health.condition != "starting"
@@ -39,10 +45,12 @@ class VerdictBuilder:
         frame: Frame,
         health: Health | None = None,
         period_seconds: float | None = None,
+        clarity: float | None = None,
         *,
         strand_stopped: bool = False,
     ) -> Verdict:
-        quality, reason, recognised = self._recognise(frame)
+        is_clear = clarity is None or clarity >= self.settings.key_frames.min_clarity
+        quality, reason, recognised = self._recognise(frame) if is_clear else NO_CLEAR_FACE
         if health and is_fault(health):
             quality, reason = "camera_fault", health.reason
         elif strand_stopped:
@@ -56,7 +64,8 @@ class VerdictBuilder:
             valid_until=now + timedelta(seconds=self.valid_seconds),
             frame=frame.path,
             frame_time=frame.time,
-            red_layer=measure(frame, self.settings),
+            red_layer=measure(frame, self.settings) if is_clear else None,
+            clarity=clarity,
             discharge_period_seconds=period_seconds,
             health=health,
             origin="simulated" if frame.simulated else self.origin,
@@ -68,9 +77,9 @@ class VerdictBuilder:
         frame = try_frame(path)
         if isinstance(frame, Unreadable):
             return self.unreadable(frame)
-        lookout = FrameSelector(self.settings, every_frame=True, replay_folder=True)
-        lookout.see(frame)
-        return self.verdict(frame, lookout.health)
+        selector = FrameSelector(self.settings, every_frame=True, replay_folder=True)
+        selector.see(frame)
+        return self.verdict(frame, selector.health)
 
     def unreadable(self, file: Unreadable) -> Verdict:
         return self.unknown("unusable", file.cause, frame=file.path)
