@@ -14,7 +14,8 @@ import psutil
 import pytest
 
 from sinterwatch.capture import event_queue
-from sinterwatch.capture.capture import Capture, Preview, ReplayEnded
+from sinterwatch.capture.capture import Capture
+from sinterwatch.capture.channel import Preview, ReplayEnded
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable

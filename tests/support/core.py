@@ -24,7 +24,7 @@ class Core:
         self.journal = Journal(folder, config.journal)
         self.outbox = Outbox(self.journal)
         presence = Presence(config.mqtt, setup.instance, config.origin)
-        transport = MqttTransport(presence, self.outbox, inbox.post, config.cameras, heats=False)
+        transport = MqttTransport(presence, self.outbox, inbox.post, config.cameras)
         work = UnitOfWork(self.journal, self.outbox, transport)
         self.context = Context(work, inbox, Clock(), Metrics(lambda: None), archive=None)
         self.alarms = AlarmStream(setup, self.context)

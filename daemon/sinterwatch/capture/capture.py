@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from sinterwatch.capture.channel import (
     CaptureEvent,
     Checkpoint,
-    Preview,
     ProgressReport,
     ReplayEnded,
     SourceLost,
@@ -19,8 +18,6 @@ from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.health import STARTING, health_of
-
-__all__ = ["Capture", "CaptureEvent", "Counts", "Preview", "ReplayEnded"]
 
 START_SECONDS = 3.0  # on top of the source's own time limit, for the first frame
 CONNECT_SECONDS = 30.0  # with no message from a process that is connecting to a camera
@@ -45,8 +42,7 @@ class Capture:
         fields = {field: getattr(settings, field) for field in CaptureSettings.model_fields}
         self._settings = CaptureSettings.model_construct(**fields)
         self._queue = EventQueue(
-            lossless=settings.origin != "live",
-            every_frame=settings.every_frame,
+            lossless=settings.origin != "live", every_frame=settings.every_frame
         )
         self._counts = Counts()
         self._checkpoint = Checkpoint()
@@ -147,13 +143,13 @@ class Capture:
             report.checkpoint.path, report.checkpoint.selector or self._checkpoint.selector
         )
         unreadable = sum(isinstance(event, Unreadable) for event in report.events)
-        back = bool(report.taken and self._faults)
+        recovered = bool(report.taken and self._faults)
         counts = self._counts
         self._counts = Counts(
             counts.taken + report.taken,
             counts.dropped + report.dropped,
             counts.unreadable + unreadable,
-            counts.reconnections + (back and counts.taken > 0),
+            counts.reconnections + (recovered and counts.taken > 0),
         )
         for event in report.events:
             if isinstance(event, Health):

@@ -29,7 +29,7 @@ Since = Annotated[
 ]
 
 
-class Camera(NamedTuple):
+class ChosenCamera(NamedTuple):
     name: str
     settings: "CameraSettings"
     labels: "Labels"
@@ -44,7 +44,9 @@ class Camera(NamedTuple):
         return labelled_frames(self.labels, self.name, start)
 
 
-def choose_camera(config_file: Path, name: str | None, time_zone: str | None = None) -> Camera:
+def choose_camera(
+    config_file: Path, name: str | None, time_zone: str | None = None
+) -> ChosenCamera:
     from sinterwatch.config.load import load_config
     from sinterwatch.labels.store import Labels
     from sinterwatch.registry.store import ModelRegistry
@@ -62,7 +64,7 @@ def choose_camera(config_file: Path, name: str | None, time_zone: str | None = N
     _require_owner(config.state_dir)
     labels, registry = Labels(config.state_dir), ModelRegistry(config.state_dir, name)
     zone = _zone_named(time_zone) if time_zone else config.web.time_zone
-    return Camera(name, config.cameras[name], labels, registry, zone)
+    return ChosenCamera(name, config.cameras[name], labels, registry, zone)
 
 
 def _require_owner(state_dir: Path) -> None:

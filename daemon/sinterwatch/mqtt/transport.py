@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import TypeVar
 
+from sinterwatch.alarms.conditions import BOF
 from sinterwatch.journal.outbox import Outbox
 from sinterwatch.messages.envelope import Message
 from sinterwatch.messages.inputs import Input
@@ -30,9 +31,10 @@ class MqttTransport:
         presence: Presence,
         outbox: Outbox,
         post: Callable[[Input | Callable[[], object]], None],
-        cameras: Collection[str],
-        heats: bool,
+        streams: Collection[str],
     ) -> None:
+        cameras, heats = set(streams) - {BOF}, BOF in streams
+
         def deliver(delivery: Delivery) -> None:
             if item := topics.input_from(delivery, cameras):
                 post(item)

@@ -6,7 +6,8 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from sinterwatch.capture.capture import Capture, ReplayEnded
+from sinterwatch.capture.capture import Capture
+from sinterwatch.capture.channel import ReplayEnded
 from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
 from sinterwatch.frames.sources.base import Unreadable

@@ -99,16 +99,16 @@ class Daemon:
             log.warning("nothing to watch: the config has no camera and no [bof]")
         config.mqtt.verify_files()
         self._journal = Journal(config.state_dir, config.journal)
-        outbox, us = Outbox(self._journal), Presence(config.mqtt, setup.instance, config.origin)
-        post, has_heats = self._inbox.post, config.bof is not None
-        self._transport: Transport = MqttTransport(us, outbox, post, config.cameras, has_heats)
+        outbox, post = Outbox(self._journal), self._inbox.post
+        presence = Presence(config.mqtt, setup.instance, config.origin)
+        self._transport: Transport = MqttTransport(presence, outbox, post, config.streams)
         work = UnitOfWork(self._journal, outbox, self._transport)
         context = Context(work, self._inbox, Clock(), self._metrics, self._archive)
 
         self._alarms = alarms = AlarmStream(setup, context)
         alarms.notify(AlarmSystem.on_config, None)
         cameras = [CameraStream(name, setup, context, alarms) for name in config.cameras]
-        heats = [HeatStream(setup, context, alarms)] if has_heats else []
+        heats = [HeatStream(setup, context, alarms)] if config.bof else []
         self._dispatcher = Dispatcher(setup, context, [alarms, *cameras, *heats])
         workers = {
             f"camera-{camera.name}": cleanup.enter_context(closing(CameraWorker(camera, context)))

@@ -42,7 +42,7 @@ class Supervisor:
         restart: bool = True,
         progress: Callable[[], object] | None = None,
     ) -> None:
-        """Call `step` again and again. One that blocks for long gives a `progress` that changes."""
+        """Call `step` again and again. One that blocks shows life by a changing `progress`."""
         worker = _Worker(progress)
         worker.thread = threading.Thread(
             target=self._run, args=(name, worker, step, restart), name=name, daemon=True

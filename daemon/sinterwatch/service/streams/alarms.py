@@ -101,7 +101,7 @@ class AlarmStream:
         for transition in transitions:
             fields = dict(transition) | self._sender(transition.alarm.split("/")[0])
             event, state = Event(**fields), AlarmMessage(**fields)
-            transport.withdraw(state) if event.event == "removed" else transport.stage(state)
+            (transport.withdraw if event.event == "removed" else transport.stage)(state)
             transport.stage(event)
             self._work.journal.add_event(event, event.model_dump_json())
             self._work.after_commit(self._report, event)
