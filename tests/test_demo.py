@@ -7,7 +7,7 @@ import urllib.request
 import zipfile
 from pathlib import Path
 
-from tests.support.broker import PATIENCE, free_port, wait_until
+from tests.support.broker import WAIT_SECONDS, free_port, wait_until
 from tests.support.daemon import SINTERWATCH
 
 ROOT = Path(__file__).parents[1]
@@ -41,11 +41,11 @@ def test_it_shows_states_heats_and_an_alarm(tmp_path, sim_sinter_bundle, sim_bof
             assert demo.poll() is None, shown.read_text()
             return all(each in shown.read_text() for each in wanted)
 
-        wait_until(all_shown, 2 * PATIENCE, shown.read_text)
+        wait_until(all_shown, 2 * WAIT_SECONDS, shown.read_text)
         page = next(word for word in shown.read_text().split() if word.startswith("http://"))
         with urllib.request.urlopen(page) as answer:
             assert b"strand1" in answer.read()
     finally:
         demo.terminate()
-    assert demo.wait(PATIENCE) == 0
+    assert demo.wait(WAIT_SECONDS) == 0
     assert "Traceback" not in shown.read_text()

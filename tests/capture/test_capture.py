@@ -23,7 +23,7 @@ from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.health import HEALTHY
 from sinterwatch.sinter.selector import SelectedFrame
-from tests.support.broker import PATIENCE, wait_until
+from tests.support.broker import WAIT_SECONDS, wait_until
 
 NOISE = np.random.default_rng(0).integers(100, 9000, (384, 512), np.uint16)
 
@@ -34,7 +34,7 @@ def capturing(source, **stated):
 
 def until(capture, kind, **fields):
     """The events up to the first of this kind with these fields."""
-    events, deadline = [], time.monotonic() + PATIENCE
+    events, deadline = [], time.monotonic() + WAIT_SECONDS
     while time.monotonic() < deadline:
         if (event := capture.next_event(0.5)) is not None:
             events.append(event)

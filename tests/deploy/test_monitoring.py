@@ -13,7 +13,7 @@ import httpx
 import pytest
 import yaml
 
-from tests.support.broker import PATIENCE, Subscriber, free_port, wait_until
+from tests.support.broker import WAIT_SECONDS, Subscriber, free_port, wait_until
 from tests.support.daemon import SINTERWATCH
 from tools.dashboards import boards
 
@@ -48,7 +48,7 @@ class Prometheus:
     def __init__(self, port):
         self.url = f"http://127.0.0.1:{port}/api/v1"
         self.started = time.time()
-        self.client = httpx.Client(timeout=PATIENCE)
+        self.client = httpx.Client(timeout=WAIT_SECONDS)
 
     def ask(self, path, **fields):
         """None while it is starting."""
@@ -119,13 +119,15 @@ def test_every_panel_and_rule_finds_data_in_the_demo(demo):
         empty.difference_update([query for query in empty if prometheus.has_had_data(query)])
         return not empty
 
-    wait_until(all_have_data, 2 * PATIENCE, what=lambda: empty)
+    wait_until(all_have_data, 2 * WAIT_SECONDS, what=lambda: empty)
 
     address = re.search('src="(.*?)"', filled(picture["options"]["content"], variables))[1]
-    assert httpx.get(address, timeout=PATIENCE).headers["content-type"] == "image/jpeg"
+    assert httpx.get(address, timeout=WAIT_SECONDS).headers["content-type"] == "image/jpeg"
     loaded = [rule for group in prometheus.ask("rules")["groups"] for rule in group["rules"]]
     assert [rule["health"] for rule in loaded] == ["ok"] * len(rules())
-    metrics = httpx.get(f"http://127.0.0.1:{ports['metrics']}/metrics", timeout=PATIENCE).content
+    metrics = httpx.get(
+        f"http://127.0.0.1:{ports['metrics']}/metrics", timeout=WAIT_SECONDS
+    ).content
     subprocess.run(["promtool", "check", "metrics"], input=metrics, check=True)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from paho.mqtt.client import Client, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 
-PATIENCE = int(os.environ.get("TEST_PATIENCE", "90"))
+WAIT_SECONDS = int(os.environ.get("TEST_PATIENCE", "90"))
 
 
 def free_port():
@@ -20,7 +20,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until(condition, timeout=PATIENCE, what=None):
+def wait_until(condition, timeout=WAIT_SECONDS, what=None):
     """Return the condition's first true value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
@@ -72,7 +72,7 @@ class Subscriber:
             and (where is None or where(heard.body))
         ]
 
-    def wait_for(self, topic, where=None, *, count=1, timeout=PATIENCE, **fields):
+    def wait_for(self, topic, where=None, *, count=1, timeout=WAIT_SECONDS, **fields):
         """Wait for `count` such objects, and return all that there are."""
 
         def enough():
@@ -139,7 +139,7 @@ class Broker:
     def publish(self, topic, body, retain=False):
         self._publisher = self._publisher or self.subscriber("nothing")
         wait_until(self._publisher.client.is_connected)
-        self._publisher.publish(topic, body, retain).wait_for_publish(PATIENCE)
+        self._publisher.publish(topic, body, retain).wait_for_publish(WAIT_SECONDS)
 
     def retained(self, topic="#"):
         """What a subscriber that arrives now is told."""

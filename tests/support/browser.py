@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.broker import PATIENCE
+from tests.support.broker import WAIT_SECONDS
 
 CONTROL_ROOM = {"width": 1920, "height": 1080}
 TABLET = {"width": 820, "height": 1180}
@@ -25,7 +25,7 @@ QUIET = [
 def chromium():
     program = shutil.which("chromium")
     assert program, "install Debian's chromium"
-    expect.set_options(timeout=PATIENCE * 1000)
+    expect.set_options(timeout=WAIT_SECONDS * 1000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET)
         yield browser
@@ -37,7 +37,7 @@ def watched_page(browser, url, viewport=CONTROL_ROOM):
     """A tab that must raise no script error, break no policy and load nothing from elsewhere."""
     faults = []
     with browser.new_context(base_url=url, viewport=viewport) as context:
-        context.set_default_timeout(PATIENCE * 1000)
+        context.set_default_timeout(WAIT_SECONDS * 1000)
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))

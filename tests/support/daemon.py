@@ -7,7 +7,7 @@ import urllib.request
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.broker import PATIENCE, free_port, wait_until
+from tests.support.broker import WAIT_SECONDS, free_port, wait_until
 
 SINTERWATCH = [sys.executable, "-m", "sinterwatch"]
 
@@ -81,7 +81,7 @@ class Daemon:
     def stop(self):
         """SIGTERM; returns the exit status."""
         self.process.terminate()
-        return self.process.wait(PATIENCE)
+        return self.process.wait(WAIT_SECONDS)
 
     def kill(self):
         if self.process:

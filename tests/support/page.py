@@ -25,7 +25,7 @@ from sinterwatch.sinter.settings import WatchSettings
 from sinterwatch.sinter.verdicts import VerdictBuilder
 from sinterwatch.web.server import WebServer
 from sinterwatch.web.settings import WebSettings
-from tests.support.broker import PATIENCE
+from tests.support.broker import WAIT_SECONDS
 
 CAMERA = "strand1"
 CLASSES = ("normal", "over", "under")
@@ -154,5 +154,5 @@ def serving(plant, **settings):
 def visitor(server, **options):
     """A client that sends forms as the page's own would."""
     url = server.url.rstrip("/")
-    usual = {"follow_redirects": True, "trust_env": False, "timeout": PATIENCE}
+    usual = {"follow_redirects": True, "trust_env": False, "timeout": WAIT_SECONDS}
     return closing(httpx.Client(base_url=url, headers={"origin": url}, **usual | options))

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from tests.support.broker import PATIENCE, Broker, free_port
+from tests.support.broker import WAIT_SECONDS, Broker, free_port
 from tests.support.plant import STATE
 from tools.benchmarks._common import show
 
@@ -53,7 +53,7 @@ def see_it_run(root: Path) -> None:
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd,
     ):
         systemd.bind(f"\0{scratch}")
-        systemd.settimeout(PATIENCE)
+        systemd.settimeout(WAIT_SECONDS)
         listener = broker.subscriber()
         user = as_the_service(
             root,
@@ -68,7 +68,7 @@ def see_it_run(root: Path) -> None:
         with subprocess.Popen([*user, *command], cwd="/") as daemon:
             try:
                 assert b"READY=1" in systemd.recv(4096)
-                deadline = time.monotonic() + PATIENCE
+                deadline = time.monotonic() + WAIT_SECONDS
                 while not listener.bodies(STATE, lambda verdict: verdict["red_layer"]):
                     assert b"WATCHDOG=1" in systemd.recv(4096) and time.monotonic() < deadline
             finally:
