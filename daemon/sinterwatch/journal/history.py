@@ -55,7 +55,7 @@ class RowPage(Generic[Row]):
 
 
 @dataclass(frozen=True)
-class Heat:
+class HeatRow:
     result: HeatResult
     time: datetime
     target: float | None
@@ -107,9 +107,11 @@ class History:
     def events(self, before: Cursor, count: int) -> RowPage[Event]:
         return self._page("message", "events", {}, before, count, Event.model_validate_json)
 
-    def heats(self, before: Cursor, count: int) -> RowPage[Heat]:
-        def read(message: str, time: float, target: float | None, end_temp: float | None) -> Heat:
-            return Heat(HeatResult.model_validate_json(message), _utc(time), target, end_temp)
+    def heats(self, before: Cursor, count: int) -> RowPage[HeatRow]:
+        def read(
+            message: str, time: float, target: float | None, end_temp: float | None
+        ) -> HeatRow:
+            return HeatRow(HeatResult.model_validate_json(message), _utc(time), target, end_temp)
 
         reading = "(SELECT end_temp FROM outcomes WHERE prediction = heats.seq)"
         return self._page(f"message, time, target, {reading}", "heats", {}, before, count, read)

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from sinterwatch.drawing.thermal import Scale, scale_for
 from sinterwatch.errors import InputError
-from sinterwatch.journal.history import NEWEST, Heat
+from sinterwatch.journal.history import NEWEST, HeatRow
 from sinterwatch.messages.alarms import Command
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import CameraOverview
@@ -79,7 +79,7 @@ def _trend(context: RequestContext, name: str, camera: CameraOverview) -> Trend 
         return None  # the page says so; states and alarms need no journal
 
 
-def _recent_heats(context: RequestContext) -> list[Heat] | None:
+def _recent_heats(context: RequestContext) -> list[HeatRow] | None:
     try:
         return context.site.history.heats(NEWEST, RECENT_HEATS).rows if context.overview.bof else []
     except (sqlite3.Error, InputError):
