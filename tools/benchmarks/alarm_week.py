@@ -1,187 +1,161 @@
-"""The strand's alarms over simulated weeks of 40 s pallets, with a tenth of the verdicts wrong.
+"""The strand's alarm over simulated weeks of 40 s pallets, beside a plain count of 5 in 7.
 
-The votes are tuned on some seeds, and the shipped defaults are then measured on others.
+The burn is one number: normal within 0.5 of 0, under-sintered below that and over-sintered above.
+It drifts, and leaves the normal range in excursions. The model sees it with an error that lasts
+several pallets. `vote_probability` is tuned on some seeds, and measured on others.
 """
 
-from collections import defaultdict
+from collections import deque
 from dataclasses import dataclass, field
 from datetime import timedelta
 from statistics import fmean
 
 import numpy as np
+from scipy.signal import lfilter
+from scipy.special import softmax
 
 from sinterwatch.alarms.settings import CameraAlarmSettings
-from sinterwatch.frames.frame import Frame
-from sinterwatch.messages.sinter import RedLayer
-from sinterwatch.simulator.cake import CENTRE, Cake, random_lane
-from sinterwatch.sinter.redlayer import measure
-from sinterwatch.sinter.settings import WatchSettings
 from tests.support.alarms import PALLET_SECONDS, START, ControlRoom, camera, verdict
 from tools.benchmarks._common import show
 
 WEEK = 7 * 86_400 // PALLET_SECONDS
-WRONG = 0.1
-SHORTEST = 10
+EDGE = 0.5
 GRACE = 7  # pallets after an excursion in which an alarm is late, not false
-STATES = {".": "normal", "u": "under", "o": "over"}
-CANDIDATES = [
-    (5, 3, 3),
-    (5, 4, 4),
-    (6, 4, 5),
-    (7, 4, 6),
-    (7, 5, 5),
-    (7, 5, 6),
-    (7, 6, 6),
-    (9, 6, 7),
-]
-TUNING_SEEDS, MEASURING_SEEDS = range(20), range(1000, 1040)
+STATES = ("under", "normal", "over")
+CANDIDATES = (0.7, 0.75, 0.8, 0.85, 0.9)
+TUNING_SEEDS, MEASURING_SEEDS = range(10), range(1000, 1030)
+
+
+@dataclass(frozen=True)
+class Conditions:
+    error: float = 0.24  # in the burn that the model sees: 5 in 7 gives about 5 false alarms a day
+    persistence: float = 0.7  # that error's correlation from one pallet to the next
+    boldness: float = 1  # the model's log odds over the true ones
+    longest_ramp: int = 8  # pallets that an excursion takes to develop
+
+
+@dataclass(frozen=True)
+class Week:
+    probabilities: np.ndarray  # (pallets, STATES)
+    excursions: list[range]
 
 
 @dataclass
 class Score:
     weeks: int = 0
     false: int = 0
-    repeated: int = 0  # the same alarm raised again within one excursion
-    chatter: int = 0  # three raisings of one alarm within ten minutes
-    caught: dict[int, list[bool]] = field(default_factory=lambda: defaultdict(list))  # by length
-    to_raise: list[int] = field(default_factory=list)  # pallets
-    to_clear: list[int] = field(default_factory=list)
+    repeated: int = 0  # raised again within one excursion
+    caught: list[bool] = field(default_factory=list)
+    delays: list[int] = field(default_factory=list)  # pallets, counting the first bad one
 
-    @property
-    def false_a_day(self) -> float:
-        return self.false / self.weeks / 7
-
-    @property
-    def excursions(self) -> list[bool]:
-        return [caught for some in self.caught.values() for caught in some]
-
-    @property
-    def good_enough(self) -> bool:
-        quiet = self.false_a_day <= 2 and not self.chatter and self.repeated <= self.weeks / 10
-        return quiet and fmean(self.caught[SHORTEST]) >= 0.99
+    def add(self, raised: list[int], excursions: list[range]) -> None:
+        self.weeks += 1
+        self.false += len(raised)
+        for span in excursions:
+            inside = [pallet for pallet in raised if span.start <= pallet < span.stop + GRACE]
+            self.false -= len(inside)
+            self.repeated += len(inside[1:])
+            self.caught.append(bool(inside) and inside[0] in span)
+            if self.caught[-1]:
+                self.delays.append(inside[0] - span.start + 1)
 
     def __str__(self) -> str:
         return (
-            f"{self.false_a_day:.2f} false a day, {self.chatter} chatter, "
-            f"{self.repeated} repeated; caught {fmean(self.excursions):.2%}, "
-            f"of the shortest {fmean(self.caught[SHORTEST]):.2%}; "
-            f"{fmean(self.to_raise):.1f} pallets to raise, {fmean(self.to_clear):.1f} to clear"
+            f"{self.false / self.weeks / 7:.2f} false a day, {self.repeated} repeated, "
+            f"{fmean(self.caught):.1%} caught, after {fmean(self.delays):.2f} pallets"
         )
 
 
-def plan_week(rng: np.random.Generator) -> tuple[list[str], list[range]]:
-    """The true letter of each pallet, and the excursions. Half of them are as short as can be."""
-    truth, excursions = ["."] * WEEK, []
-    start = int(rng.integers(30, 200))
+def simulate_week(seed: int, conditions: Conditions) -> Week:
+    rng = np.random.default_rng(seed)
+
+    def drift(persistence: float, deviation: float) -> np.ndarray:
+        steps = rng.normal(0, deviation * np.sqrt(1 - persistence**2), WEEK)
+        return lfilter([1], [1, -persistence], steps)
+
+    burn, excursions = EDGE * np.tanh(drift(0.97, 0.15) / EDGE), []
+    start = int(rng.integers(60, 300))
     while start < WEEK - 100:
-        length = SHORTEST if rng.random() < 0.5 else int(rng.integers(SHORTEST + 1, 60))
-        truth[start : start + length] = rng.choice(["u", "o"]) * length
-        excursions.append(range(start, start + length))
-        start += length + int(rng.integers(30, 200))
-    return truth, excursions
+        steps = rng.integers(1, conditions.longest_ramp + 1)
+        ramp = np.arange(1, steps) / steps
+        shape = np.r_[ramp, np.ones(rng.integers(10, 60)), ramp[::-1]]
+        stretch = burn[start : start + len(shape)]
+        stretch += shape * (rng.choice([-1, 1]) * rng.uniform(0.7, 1.3) - stretch)
+        bad = start + np.flatnonzero(abs(stretch) > EDGE)
+        excursions.append(range(bad[0], bad[-1] + 1))
+        start += len(shape) + int(rng.integers(60, 300))
+
+    seen = burn + drift(conditions.persistence, conditions.error) + drift(0, 0.1)
+    # The logistic curve with this slope is the nearest to the error's normal distribution.
+    slope = conditions.boldness * 1.7 / np.hypot(conditions.error, 0.1)
+    log_odds = slope * np.column_stack([-seen - EDGE, np.zeros(WEEK), seen - EDGE])
+    return Week(softmax(log_odds, axis=1), excursions)
 
 
-def misjudge(truth: list[str], rng: np.random.Generator, errors: str) -> list[str]:
-    if errors == "runs":
-        wrong = np.repeat(rng.random(WEEK // 3) < WRONG, 3)
-    else:
-        wrong = rng.random(WEEK) < WRONG
-    others = {".": "uo", "u": ".o", "o": ".u"}
-    if errors == "worst":
-        others |= {"u": "..", "o": ".."}
-    return [
-        others[letter][coin] if is_wrong else letter
-        for letter, is_wrong, coin in zip(truth, wrong, rng.integers(2, size=WEEK), strict=True)
-    ]
+def raised_by_the_daemon(week: Week, **settings) -> list[int]:
+    system, raised = ControlRoom(camera(**settings)).system, []
+    verdicts = [verdict(letter) for letter in "u.o"]
+    for pallet, row in enumerate(week.probabilities.tolist()):
+        probabilities = {"probabilities": dict(zip(STATES, row, strict=True))}
+        said = verdicts[row.index(max(row))].model_copy(update=probabilities)
+        transitions = system.on_verdict(said, START + timedelta(seconds=PALLET_SECONDS * pallet))
+        raised += [pallet for each in transitions if each.event == "raised"]
+    return raised
 
 
-def measure_faces(rng: np.random.Generator, count: int) -> dict[str, list[RedLayer | None]]:
-    """The red layers of simulated faces in each state, one in twenty with a cold lane."""
+def raised_by_five_in_seven(week: Week) -> list[int]:
+    latest, active, raised = deque(maxlen=7), False, []
+    for pallet, state in enumerate(week.probabilities.argmax(axis=1).tolist()):
+        latest.append(STATES[state] != "normal")
+        if not active and latest.count(True) >= 5:
+            raised.append(pallet)
+        active = latest.count(True) >= 5 or (active and latest.count(False) < 5)
+    return raised
 
-    def one(state: str) -> RedLayer | None:
-        lane = random_lane(rng) if rng.random() < 0.05 else None
-        cake = Cake(CENTRE[state] + rng.uniform(-0.3, 0.3), int(rng.integers(2**32)), lane)
-        return measure(Frame(cake.face(1), "celsius", START), WatchSettings())
 
-    return {letter: [one(state) for _ in range(count)] for letter, state in STATES.items()}
-
-
-def play(seeds: range, watched, errors: str, faces=None) -> Score:
-    """Every alarm of the camera counts, not only the model's."""
-    score, faces = Score(), faces or {letter: [None] for letter in STATES}
-    verdicts = {
-        (true, said): [verdict(said if watched.classes else "-", layer) for layer in faces[true]]
-        for true in STATES
-        for said in STATES
-    }
+def compare(seeds: range, conditions: Conditions, **settings) -> tuple[Score, Score]:
+    """The daemon's score, and that of 5 in 7 on the same weeks."""
+    ours, plain = Score(), Score()
     for seed in seeds:
-        rng = np.random.default_rng(seed)
-        truth, excursions = plan_week(rng)
-        told = zip(truth, misjudge(truth, rng, errors), strict=True)
-        system, events = ControlRoom(watched).system, []
-        picks = rng.integers(len(faces["."]), size=WEEK)
-        for pallet, (pair, pick) in enumerate(zip(told, picks, strict=True)):
-            now = START + timedelta(seconds=PALLET_SECONDS * pallet)
-            for each in system.on_verdict(verdicts[pair][pick], now):
-                events.append((pallet, each.alarm, each.event))
-        _judge(events, excursions, score)
-    return score
+        week = simulate_week(seed, conditions)
+        ours.add(raised_by_the_daemon(week, **settings), week.excursions)
+        plain.add(raised_by_five_in_seven(week), week.excursions)
+    return ours, plain
 
 
-def _judge(events: list[tuple[int, str, str]], excursions: list[range], score: Score) -> None:
-    raised = [(pallet, alarm) for pallet, alarm, event in events if event == "raised"]
-    cleared = [pallet for pallet, _, event in events if event == "cleared"]
-    score.weeks += 1
-    score.false += len(raised)
-    for span in excursions:
-        inside = [each for each in raised if span.start <= each[0] < span.stop + GRACE]
-        in_time = [pallet for pallet, _ in inside if pallet in span]
-        score.false -= len(inside)
-        score.repeated += len(inside) - len({alarm for _, alarm in inside})
-        score.caught[len(span)].append(bool(in_time))
-        if in_time:
-            score.to_raise.append(in_time[0] - span.start + 1)
-            score.to_clear += [p - span.stop + 1 for p in cleared if p >= span.stop][:1]
-    for name in {alarm for _, alarm in raised}:
-        pallets = np.array([pallet for pallet, alarm in raised if alarm == name])
-        score.chatter += int(np.sum((pallets[2:] - pallets[:-2]) * PALLET_SECONDS <= 600))
-
-
-def tune(seeds: range) -> tuple[int, int, int]:
-    """The quickest votes that are good enough even if every error hides an excursion."""
-    delays = {}
-    for window, to_raise, to_clear in CANDIDATES:
-        watched = camera(window=window, raise_votes=to_raise, clear_votes=to_clear)
-        score = play(seeds, watched, "worst")
-        print(f"  {to_raise} to raise and {to_clear} to clear, of {window}: {score}", flush=True)
-        if score.good_enough:
-            delays[window, to_raise, to_clear] = fmean(score.to_raise) + fmean(score.to_clear)
-    return min(delays, key=delays.__getitem__)
+def tune(seeds: range) -> float:
+    """The fewest false alarms that come no later than by 5 in 7."""
+    false_alarms = {}
+    for probability in CANDIDATES:
+        ours, plain = compare(seeds, Conditions(), vote_probability=probability)
+        print(f"  {probability}: {ours}", flush=True)
+        if fmean(ours.delays) <= fmean(plain.delays):
+            false_alarms[probability] = ours.false
+    print(f"  5 in 7: {plain}")
+    return min(false_alarms, key=false_alarms.__getitem__)
 
 
 def run(quick: bool) -> None:
-    seeds = MEASURING_SEEDS[: 2 if quick else None]
+    seeds = MEASURING_SEEDS[: 3 if quick else None]
     if not quick:
         print(f"Tuning on {len(TUNING_SEEDS)} weeks:")
-        best, usual = tune(TUNING_SEEDS), CameraAlarmSettings()
-        shipped = (usual.window, usual.raise_votes, usual.clear_votes)
-        show("best window, votes to raise and to clear", str(best), str(shipped), best == shipped)
+        best, shipped = tune(TUNING_SEEDS), CameraAlarmSettings().vote_probability
+        show("best vote_probability", str(best), str(shipped), best == shipped)
 
-    faces = measure_faces(np.random.default_rng(seeds[0]), 30 if quick else 300)
-    score = play(seeds, camera(), "any", faces)
-    caught, shortest = fmean(score.excursions), fmean(score.caught[SHORTEST])
-    print(f"The defaults on {len(seeds)} other weeks, with {len(score.excursions)} excursions:")
-    show("false alarms a day", f"{score.false_a_day:.2f}", "at most 2", score.false_a_day <= 2)
-    show(
-        "three raisings of one alarm in ten minutes", str(score.chatter), "none", not score.chatter
-    )
-    show("alarms raised again within an excursion", str(score.repeated))
-    show("excursions caught while they last", f"{caught:.2%}", "99%", caught >= 0.99)
-    show("those of just ten pallets", f"{shortest:.2%}", "99%", shortest >= 0.99)
-    show("pallets to raise", f"{fmean(score.to_raise):.1f}")
-    show("pallets to clear", f"{fmean(score.to_clear):.1f}")
-    print("  every error hides an excursion:", play(seeds, camera(), "worst", faces))
-    print("  errors come in runs of three:", play(seeds, camera(), "runs", faces))
-    print("  no model, red layer alone:", play(seeds, camera(classes=()), "any", faces))
-    undebounced = camera(window=1, raise_votes=1, clear_votes=1)
-    print("  an alarm for every bad verdict:", play(seeds[:2], undebounced, "any"))
+    ours, plain = compare(seeds, Conditions())
+    print(f"On {len(seeds)} other weeks, with {len(ours.caught)} excursions:")
+    print(f"  weighted sum: {ours}\n  5 in 7: {plain}")
+    share, caught = ours.false / plain.false, fmean(ours.caught)
+    later = fmean(ours.delays) - fmean(plain.delays)
+    show("false alarms, as a share of 5 in 7's", f"{share:.2f}", "at most 0.5", share <= 0.5)
+    show("pallets later than 5 in 7", f"{later:+.2f}", "none", later <= 0)
+    show("excursions caught while they last", f"{caught:.1%}", "97%", caught >= 0.97)
+    for name, conditions in {
+        "excursions start at once": Conditions(longest_ramp=1),
+        "errors last twice as long": Conditions(persistence=0.85),
+        "errors are independent": Conditions(persistence=0),
+        "the model is twice too sure": Conditions(boldness=2),
+        "the model is half as sure as it should be": Conditions(boldness=0.5),
+    }.items():
+        ours, plain = compare(seeds[: len(seeds) // 3], conditions)
+        print(f"If {name}:\n  weighted sum: {ours}\n  5 in 7: {plain}", flush=True)

@@ -9,7 +9,7 @@ DEFAULT_SHELVING_SECONDS = 3600
 
 
 def execute(command: Command, table: AlarmTable, now: datetime) -> str | None:
-    """Obey the command, or say why not."""
+    """Returns why the command is refused, if it is."""
     age, limit = (now - command.time).total_seconds(), table.settings.stale_command_seconds
     if abs(age) > limit:
         how = "stale: its time is" if age > 0 else "from the future: its time is"

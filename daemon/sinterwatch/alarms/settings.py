@@ -51,7 +51,7 @@ class AlarmSettings(Settings):
         default=500, ge=0, description="Free space in the state folder below which it alarms."
     )
     heat_expiry_seconds: Seconds = Field(
-        default=1800, description="How long a heat's alarm stands if no other heat follows."
+        default=1800, description="How long a heat's alarm stays active if no other heat follows."
     )
     late_heat_seconds: Seconds = Field(
         default=600, description="A heat whose own time is older than this raises no alarm."
@@ -78,8 +78,19 @@ class AlarmSettings(Settings):
 
 class CameraAlarmSettings(Settings):
     window: int = Field(default=7, ge=1, le=100, description="The latest pallets that vote.")
-    raise_votes: int = Field(default=5, ge=1, description="Bad pallets in the window that raise.")
+    raise_votes: int = Field(
+        default=5,
+        ge=1,
+        description="Bad pallets in the window that raise. For `abnormal`, their weighted sum.",
+    )
     clear_votes: int = Field(default=5, ge=1, description="Good pallets in the window that clear.")
+    vote_probability: float = Field(
+        default=0.8,
+        gt=0.5,
+        lt=1,
+        description="A pallet this sure of its state is one vote on `abnormal`. "
+        "Raise it for fewer and later alarms.",
+    )
     pallet_seconds: Seconds = Field(
         default=40, description="With every frame of a stream classified, the span of one vote."
     )

@@ -20,11 +20,11 @@ class AlarmText(NamedTuple):
 
 @dataclass
 class AlarmPoint:
-    """Each method returns the transition that it caused, if there is anything to tell."""
+    """Each method returns the transition that it caused, if anything changed."""
 
     alarm: Alarm
-    unseen: bool = False  # nobody has acknowledged it
-    untold: bool = False  # it becomes a new occurrence as soon as it may be announced
+    unacknowledged: bool = False
+    unannounced: bool = False  # it becomes a new occurrence as soon as it may be announced
     suppressed: bool = False
     out_of_service: bool = False
     clears_at: datetime | None = None
@@ -49,8 +49,8 @@ class AlarmPoint:
         return cls(alarm, out_of_service=not in_service)
 
     def raise_alarm(self, text: AlarmText, now: datetime) -> Transition | None:
-        """Announce the condition, as a new occurrence even if it already stands."""
-        self.unseen = self.untold = True
+        """Announce the condition, as a new occurrence even if it is already active."""
+        self.unacknowledged = self.unannounced = True
         self.clears_at = None
         return self._transition("raised", now, present=True, **text._asdict())
 
@@ -59,13 +59,13 @@ class AlarmPoint:
             return None
         self.clears_at, self.cleared_at = None, now
         if self.alarm.state in HIDDEN:
-            self.unseen = self.untold = False
+            self.unacknowledged = self.unannounced = False
         return self._transition("cleared", now, present=False)
 
     def acknowledge(self, user: str, now: datetime) -> Transition | None:
         if self.alarm.state not in WAITING:
             return None
-        self.unseen = False
+        self.unacknowledged = False
         return self._transition("acknowledged", now, user)
 
     def shelve(self, until: datetime, user: str, now: datetime) -> Transition | None:
@@ -109,7 +109,7 @@ class AlarmPoint:
         self.cleared_at = self.cleared_at and self.cleared_at + step
 
     def _announce_on_return(self) -> None:
-        self.unseen = self.untold = self.alarm.present
+        self.unacknowledged = self.unannounced = self.alarm.present
 
     def _state(self, present: bool, shelved: bool) -> State:
         if self.out_of_service:
@@ -119,8 +119,8 @@ class AlarmPoint:
         if self.suppressed:
             return "suppressed"
         if present:
-            return "unacknowledged" if self.unseen else "acknowledged"
-        return "returned" if self.unseen else "normal"
+            return "unacknowledged" if self.unacknowledged else "acknowledged"
+        return "returned" if self.unacknowledged else "normal"
 
     def _transition(
         self, event: EventName, now: datetime, user: str | None = None, **changes: Any
@@ -131,8 +131,8 @@ class AlarmPoint:
         fields["state"] = state
         fields["active"] = state in ("unacknowledged", "acknowledged")
         fields["acknowledged"] = state not in WAITING
-        if state == "unacknowledged" and self.untold:
-            self.untold = False
+        if state == "unacknowledged" and self.unannounced:
+            self.unannounced = False
             fields.update(occurrence=before.occurrence + 1, since=now)
         elif state != before.state:
             fields["since"] = now

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from sinterwatch.alarms.commands import execute
-from sinterwatch.alarms.conditions import DAEMON
 from sinterwatch.alarms.memory import Memory, dump, load
+from sinterwatch.alarms.rules import daemon
 from sinterwatch.alarms.rules.camera import CameraMemory, CameraRules, MonitoredCamera
 from sinterwatch.alarms.rules.heats import HeatMemory, HeatRules
 from sinterwatch.alarms.settings import AlarmSettings
@@ -20,9 +20,6 @@ from sinterwatch.messages.names import escape_name
 from sinterwatch.messages.sinter import Health, Verdict
 
 __all__ = ["AlarmSystem", "MonitoredCamera"]
-
-CONFIG, LOW_DISK, JOURNAL = (f"{DAEMON}/{name}" for name in ("config", "low_disk", "journal"))
-DISK_DEAD_BAND = 1.2
 
 
 class AlarmSystem:
@@ -89,28 +86,15 @@ class AlarmSystem:
         return self._on_problem(name, "The model cannot be loaded", problem, now)
 
     def on_config(self, problem: str | None, now: datetime) -> list[Transition]:
-        return self._on_problem(CONFIG, "The new config was refused", problem, now)
+        return self._on_problem(daemon.CONFIG, "The new config was refused", problem, now)
 
     def on_camera_change(self, camera: str, change: str | None, now: datetime) -> list[Transition]:
         name = f"{escape_name(camera)}/camera_changed"
         return self._on_problem(name, "The camera is not as it was", change, now)
 
     def on_disk(self, free_bytes: int, journal_writable: bool, now: datetime) -> list[Transition]:
-        table = self._table
-        free, limit = free_bytes / 1e6, table.settings.low_disk_megabytes
-        message = f"The state folder's disk has {free:.0f} MB free."
-        table.follow(
-            LOW_DISK,
-            True if free < limit else False if free >= DISK_DEAD_BAND * limit else None,
-            lambda: alarm_text("low_disk", message, free_bytes=free_bytes),
-            now,
-        )
-        if journal_writable:
-            table.release(JOURNAL, now)
-        else:
-            unwritable = "The journal cannot be written, so no history is being kept."
-            table.hold(JOURNAL, alarm_text("journal", unwritable, free_bytes=free_bytes), now)
-        return table.take_transitions()
+        daemon.on_disk(self._table, free_bytes, journal_writable, now)
+        return self._table.take_transitions()
 
     def execute(self, command: Command, now: datetime) -> tuple[str | None, list[Transition]]:
         """Why the command was refused, if it was, and what it changed."""
@@ -148,8 +132,8 @@ class AlarmSystem:
 
     def _configure(self, cameras: Mapping[str, MonitoredCamera], bof: bool, now: datetime) -> None:
         table, memory = self._table, self._memory
-        names = {CONFIG, LOW_DISK, JOURNAL}
-        for name in sorted(names):
+        names = set(daemon.NAMES)
+        for name in daemon.NAMES:
             table.configure(name, now)
 
         memory.cameras = {name: memory.cameras.get(name, CameraMemory()) for name in cameras}

@@ -36,15 +36,15 @@ class AlarmTable:
     def configure(self, name: str, now: datetime, *, unavailable: str | None = None) -> None:
         """Make this alarm exist as config has it. `unavailable` says why it cannot work at all."""
         condition = name.rpartition("/")[2]
-        usual, title, _ = CONDITIONS[condition]
+        default, title, _ = CONDITIONS[condition]
         priorities = self.settings.priorities
-        priority = priorities.get(name, priorities.get(condition, usual))
+        priority = priorities.get(name, priorities.get(condition, default))
         blank = alarm_text(condition, unavailable or title)
         in_service = not unavailable and {name, condition}.isdisjoint(self.settings.out_of_service)
         if not (point := self.points.get(name)):
             self.points[name] = AlarmPoint.new(name, priority, blank, in_service, now)
             return
-        # Its own words are kept while they are of use, so a restart has nothing new to tell.
+        # Its own words are kept while they are of use, so a restart announces nothing.
         reword = unavailable or (in_service and point.out_of_service and not point.alarm.present)
         words = blank._asdict() if reword else {}
         self.record(point.set_service(in_service, now, priority=priority, **words))
@@ -58,7 +58,7 @@ class AlarmTable:
         return self.points[name].alarm.present
 
     def is_active(self, name: str) -> bool:
-        """Whether the operator is being told of it, so that its effects need no alarm."""
+        """Whether the operator sees it, so that its effects need no alarm."""
         return self.points[name].alarm.active
 
     def raise_alarm(self, name: str, text: AlarmText, now: datetime) -> None:
@@ -68,7 +68,7 @@ class AlarmTable:
         self.record(self.points[name].clear(now))
 
     def hold(self, name: str, text: AlarmText, now: datetime) -> None:
-        """The condition is there: raise it, or only reword it if it already stands."""
+        """The condition is there: raise it, or only reword it if it is already present."""
         point = self.points[name]
         if not point.alarm.present:
             settle = timedelta(seconds=self.settings.settle_seconds)
@@ -121,7 +121,7 @@ class AlarmTable:
 
 
 class SilenceTimer:
-    """How long it is since something was last heard, or the daemon started."""
+    """How long it is since the last input, or since the daemon started."""
 
     def __init__(self, now: datetime) -> None:
         self.started = now

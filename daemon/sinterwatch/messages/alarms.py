@@ -34,7 +34,7 @@ EventName = Literal[
 class Alarm(Part):
     alarm: str = Field(description="SOURCE/CONDITION, as in its topic and in commands.")
     state: State
-    active: bool = Field(description="It stands: the state is unacknowledged or acknowledged.")
+    active: bool = Field(description="The state is unacknowledged or acknowledged.")
     acknowledged: bool = Field(description="False while it waits for the operator.")
     present: bool = Field(
         default=False, description="Its condition holds, even if it is shelved or suppressed."

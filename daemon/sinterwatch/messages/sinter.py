@@ -54,6 +54,15 @@ class RedLayer(Burn):
     evenness: float = Field(description="1 when every zone is equally thick, down to 0.")
 
 
+class BurnFront(Part):
+    """The upper edge of the glowing layer, which a dirty window does not move."""
+
+    height: float = Field(description="Above the grate, as a share of the bed.")
+    deviations: dict[str, float] = Field(
+        description="How many standard deviations it lies above each class's training frames."
+    )
+
+
 class Verdict(Message):
     camera: str | None = None
     frame: str | None = Field(default=None, description="The frame's path, for a replay.")
@@ -67,6 +76,9 @@ class Verdict(Message):
     valid_until: UtcTime | None = Field(default=None, description="Past this, read `unknown`.")
     model: str | None = None
     red_layer: RedLayer | None = None
+    burn_front: BurnFront | None = Field(
+        default=None, description="Null unless the face is where the model's training had it."
+    )
     discharge_period_seconds: float | None = None
     health: Health | None = None
     clarity: float | None = Field(

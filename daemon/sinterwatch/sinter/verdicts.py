@@ -11,6 +11,7 @@ from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.envelope import Origin, utc_now
 from sinterwatch.messages.sinter import NE107, UNKNOWN, Health, Quality, Verdict
+from sinterwatch.sinter.layer_limits import face_with_margins
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.redlayer import measure
 from sinterwatch.sinter.selector import FrameSelector
@@ -18,6 +19,7 @@ from sinterwatch.sinter.settings import WatchSettings
 
 KEY_FRAME_VALID_SECONDS = 180  # three of the longest usual pallets
 EVERY_FRAME_VALID_SECONDS = 10
+MOVED = "the face is not where it was in training: aim the camera again, or correct face.corners"
 
 NO_CLEAR_FACE: tuple[Quality, str, dict[str, Any]] = (
     "unusable",
@@ -50,7 +52,7 @@ class VerdictBuilder:
         strand_stopped: bool = False,
     ) -> Verdict:
         is_clear = clarity is None or clarity >= self.settings.key_frames.min_clarity
-        quality, reason, recognised = self._recognise(frame) if is_clear else NO_CLEAR_FACE
+        quality, reason, recognised = self._recognise(frame, health) if is_clear else NO_CLEAR_FACE
         if health and is_fault(health):
             quality, reason = "camera_fault", health.reason
         elif strand_stopped:
@@ -93,18 +95,26 @@ class VerdictBuilder:
         }
         return Verdict(quality=quality, reason=reason, **ours | fields)
 
-    def _recognise(self, frame: Frame) -> tuple[Quality, str | None, dict[str, Any]]:
+    def _recognise(
+        self, frame: Frame, health: Health | None
+    ) -> tuple[Quality, str | None, dict[str, Any]]:
         if self.recogniser is None:
             return "no_model", self.why_no_model, {}
         try:
             seen = self.recogniser.recognise(frame, self.settings.face)
         except InputError as error:
             return "unusable", str(error), {}
-        recognised = {
+        recognised: dict[str, Any] = {
             "likeliest": seen.likeliest,
             "confidence": seen.confidence,
             "probabilities": seen.probabilities,
         }
+        if (limits := self.recogniser.manifest.layer_limits) and self.settings.face.corners:
+            view = face_with_margins(frame, self.settings.face)
+            if limits.has_moved(view):
+                return "unfamiliar", MOVED, recognised
+            saturated = health is not None and health.condition == "saturated"
+            recognised["burn_front"] = limits.measure(view, saturated=saturated)
         if seen.familiar:
             return "good", None, recognised
         return "unfamiliar", self.recogniser.why_unfamiliar(self.settings.face), recognised

@@ -5,29 +5,24 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from sinterwatch.alarms.rules import wording
-from sinterwatch.alarms.rules.votes import (
-    FINE,
-    Ballot,
-    Limits,
-    Pool,
-    Vote,
-    faults,
-    judge_layer,
-    tally,
-)
+from sinterwatch.alarms.rules.tally import Quorum, Tally
+from sinterwatch.alarms.rules.votes import FINE, FrameVotes, Limits, Vote, layer_vote, state_vote
 from sinterwatch.alarms.settings import CameraAlarmSettings
-from sinterwatch.alarms.state_machine import AlarmText
 from sinterwatch.alarms.table import AlarmTable, SilenceTimer
 from sinterwatch.messages.names import escape_name
 from sinterwatch.messages.sinter import Health, Verdict
 
 NEED_A_MODEL = ("abnormal", "unfamiliar")
 NEED_A_CLEAR_FACE = ("red_layer", "uneven")
-NEED_A_RUNNING_STRAND = ("abnormal", "red_layer", "uneven", "unfamiliar", "no_verdict")
-OF_THE_EQUIPMENT = ("camera_fault", "fouling", "camera_changed", "model")
+VOTED_ON = ("abnormal", "unfamiliar", "red_layer", "uneven")  # each may explain the later ones
+NEED_A_RUNNING_STRAND = (*VOTED_ON, "no_verdict")
+EQUIPMENT_CONDITIONS = ("camera_fault", "fouling", "camera_changed", "model")
 
 # Design values, for want of anything better. A model knows the plant's own idea of normal.
 THICKNESS_WITHOUT_A_MODEL = (0.15, 0.4)
+# What an unfamiliar frame with nothing to measure leaves of the sum. Otherwise a moved camera's
+# rare chance measurements would add up to an alarm.
+FADING = 0.9
 
 
 @dataclass(frozen=True)
@@ -57,7 +52,7 @@ class MonitoredCamera:
 
 @dataclass
 class CameraMemory:
-    votes: dict[str, list[Vote]] = field(default_factory=dict)  # by condition, oldest first
+    tallies: dict[str, Tally] = field(default_factory=dict)  # by condition
     strand_running: bool = True
 
 
@@ -75,36 +70,49 @@ class CameraRules:
         self.silence = SilenceTimer(now)
         self.names = {
             condition: f"{escape_name(name)}/{condition}"
-            for condition in (*NEED_A_RUNNING_STRAND, *OF_THE_EQUIPMENT)
+            for condition in (*NEED_A_RUNNING_STRAND, *EQUIPMENT_CONDITIONS)
         }
         self._table = table
-        self._pool = Pool()
+        self._frame_votes = FrameVotes()
         self._latest: Verdict | None = None
 
     def configure(self, camera: MonitoredCamera, now: datetime) -> None:
         self.camera = camera
         for condition, name in self.names.items():
             if unavailable := camera.why_unavailable(condition):
-                self.memory.votes.pop(condition, None)
+                self.memory.tallies.pop(condition, None)
             self._table.configure(name, now, unavailable=unavailable)
 
     def on_verdict(self, verdict: Verdict, now: datetime) -> None:
         self._latest = verdict
-        if verdict.quality not in ("good", "unfamiliar", "no_model") or not verdict.frame_time:
+        if not verdict.frame_time:
             return
-        self.silence.started = now
-        self._table.clear(self.names["no_verdict"], now)
-        ballot = self._ballot(verdict)
+        if verdict.quality in ("good", "unfamiliar", "no_model"):
+            self.silence.started = now
+            self._table.clear(self.names["no_verdict"], now)
+        elif not _is_measurable_despite_fault(verdict):
+            return
+        votes = self._votes(verdict)
         if self.camera.many_frames_a_pallet:
-            ballot = self._pool.add(ballot, self.camera.settings.pallet_seconds, now)
-        for condition, vote in ballot.items():
-            self._count(condition, vote, verdict, now)
+            votes = self._frame_votes.add(votes, self.camera.settings.pallet_seconds, now)
+        if "unfamiliar" in votes and "abnormal" not in votes:
+            self.memory.tallies.get("abnormal", Tally()).cusum *= FADING
+
+        # A bad burn is also a thick, a broken or an unfamiliar layer, and should be one alarm.
+        explained = graver_alarm = False
+        for condition in VOTED_ON:
+            if vote := votes.get(condition):
+                self._count(condition, vote, explained, graver_alarm, verdict, now)
+            alarm = self._table.points[self.names[condition]].alarm
+            if condition != "unfamiliar" and alarm.state not in ("shelved", "out_of_service"):
+                explained |= bool(vote and vote.fault)
+                graver_alarm |= alarm.present
 
     def on_health(self, health: Health, now: datetime) -> None:
         table, fault, fouling = self._table, self.names["camera_fault"], self.names["fouling"]
         match health.condition:
             case "starting":
-                pass  # nothing is known yet, so a fault from before a restart stands
+                pass  # nothing is known yet, so a fault from before a restart stays
             case "ok":
                 table.release(fault, now)
                 table.release(fouling, now)
@@ -131,77 +139,77 @@ class CameraRules:
             name = self.names["no_verdict"]
             self._table.follow(name, True, lambda: wording.no_verdict(limit, self._latest), now)
 
-    def _ballot(self, verdict: Verdict) -> Ballot:
-        camera, settings = self.camera, self.camera.settings
-        ballot: Ballot = {}
-        if verdict.quality == "good":
-            state = FINE if verdict.state == camera.normal else verdict.state
-            ballot = {"unfamiliar": FINE, "abnormal": state}
-        if verdict.quality == "unfamiliar":
-            # The camera may be looking at anything, so its red layer means nothing either.
-            ballot = {"unfamiliar": "unfamiliar"}
-        elif layer := verdict.red_layer:
+    def _votes(self, verdict: Verdict) -> dict[str, Vote]:
+        camera, settings, layer = self.camera, self.camera.settings, verdict.red_layer
+        votes = {}
+        if camera.classes and verdict.quality != "no_model":
+            if vote := state_vote(verdict, camera.normal, settings.vote_probability):
+                votes["abnormal"] = vote
+            if verdict.quality != "camera_fault":
+                votes["unfamiliar"] = Vote(FINE if verdict.quality == "good" else "unfamiliar")
+        trusted = verdict.quality in ("good", "no_model")
+        if layer and trusted:
             limits = camera.thickness_limits, settings.peak_limits_celsius
-            ballot["red_layer"] = judge_layer(layer, *limits)
-            ballot["uneven"] = "uneven" if layer.evenness < settings.min_evenness else FINE
-        ballot = {name: vote for name, vote in ballot.items() if not camera.why_unavailable(name)}
-        self._leave_one_cause(ballot)
-        return ballot
+            votes["red_layer"] = layer_vote(layer, *limits)
+        # A dead lane may itself be what is unfamiliar. The front shows that this is the face.
+        if layer and (trusted or (verdict.quality == "unfamiliar" and verdict.burn_front)):
+            votes["uneven"] = Vote("uneven" if layer.evenness < settings.min_evenness else FINE)
+        return {name: vote for name, vote in votes.items() if not camera.why_unavailable(name)}
 
-    def _leave_one_cause(self, ballot: Ballot) -> None:
-        """A bad burn is also a thick or a broken red layer: only the first of these is blamed."""
-        explained = False
-        for condition in ("abnormal", "red_layer", "uneven"):
-            alarm = self._table.points[self.names[condition]].alarm
-            blamed = bool(ballot.get(condition))
-            if blamed and explained:
-                ballot[condition] = None
-            if alarm.state not in ("shelved", "out_of_service"):
-                explained = explained or blamed or alarm.present
-
-    def _count(self, condition: str, vote: Vote, verdict: Verdict, now: datetime) -> None:
-        settings = self.camera.settings
-        window, to_raise, to_clear = settings.window, settings.raise_votes, settings.clear_votes
+    def _count(
+        self,
+        condition: str,
+        vote: Vote,
+        explained: bool,
+        graver_alarm: bool,
+        verdict: Verdict,
+        now: datetime,
+    ) -> None:
+        settings, name = self.camera.settings, self.names[condition]
+        quorum = Quorum(settings.window, settings.raise_votes, settings.clear_votes)
         if condition == "unfamiliar":
-            to_raise = to_clear = settings.unfamiliar_pallets
-            window = to_raise + to_raise // 2
-        votes = self.memory.votes.setdefault(condition, [])
-        votes.append(vote)
-        del votes[:-window]
+            pallets = settings.unfamiliar_pallets
+            quorum = Quorum(pallets + pallets // 2, pallets, pallets)
+        tally = self.memory.tallies.setdefault(condition, Tally())
+        tally.add(vote, quorum, explained=explained)
 
-        name, present = self.names[condition], tally(votes, to_raise, to_clear)
+        weighted = condition == "abnormal" and not self.camera.many_frames_a_pallet
+        present = tally.by_weight(quorum) if weighted else tally.by_count(quorum)
         if present is False:
             self._table.clear(name, now)
-        elif present and vote:  # raised only by a bad pallet, whose frame is then the evidence
-            self._announce(condition, votes, verdict, now)
+        elif present and vote.fault:  # raised only by a bad pallet, whose frame is the evidence
+            # Pallets that are otherwise sound must show it too, or it is part of the graver fault.
+            needed = quorum.to_raise // 2 + 1 if graver_alarm else min(2, quorum.to_raise)
+            if self._table.is_present(name) or sum(tally.unexplained) >= needed:
+                self._announce(condition, tally, verdict, now)
 
-    def _announce(self, condition: str, votes: list[Vote], verdict: Verdict, now: datetime) -> None:
-        point = self._table.points[self.names[condition]]
-        counts = faults(votes)
-        [(leader, count)] = counts.most_common(1)
+    def _announce(self, condition: str, tally: Tally, verdict: Verdict, now: datetime) -> None:
+        point, faults = self._table.points[self.names[condition]], tally.faults
+        [(leader, count)] = faults.most_common(1)
+        announced = point.alarm.evidence.get("state", leader)
         if not point.alarm.present:
-            state = leader if 3 * count >= 2 * counts.total() else None
-            self._table.record(
-                point.raise_alarm(self._explain(condition, state, votes, verdict), now)
-            )
+            state = leader if 3 * count >= 2 * faults.total() else None
+        elif announced != leader == tally.votes[-1] and count >= self.camera.settings.raise_votes:
+            state = leader
+        else:
             return
-        told = point.alarm.evidence.get("state", leader)
-        if told != leader == votes[-1] and count >= self.camera.settings.raise_votes:
-            # From one fault to another the response changes, so the operator must hear again.
-            text = self._explain(condition, leader, votes, verdict)
-            self._table.record(
-                point.raise_alarm(text, now) if told else point.update(now, **text._asdict())
-            )
-
-    def _explain(
-        self, condition: str, state: str | None, votes: list[Vote], verdict: Verdict
-    ) -> AlarmText:
         match condition:
             case "abnormal":
-                return wording.abnormal(state, votes, verdict, self.camera.settings)
+                measured = tally.votes[-1] != verdict.state and not self.camera.many_frames_a_pallet
+                text = wording.abnormal(state, tally, verdict, self.camera.settings, measured)
             case "red_layer":
-                return wording.red_layer(state, votes, verdict)
+                text = wording.red_layer(state, tally, verdict, self.camera.normal)
             case "uneven":
-                return wording.uneven(votes, verdict)
+                text = wording.uneven(tally, verdict)
             case _:
-                return wording.unfamiliar(votes, verdict)
+                text = wording.unfamiliar(tally, verdict)
+        # From one fault to another the response changes, so the operator must hear it again.
+        if announced or not point.alarm.present:
+            self._table.record(point.raise_alarm(text, now))
+        else:
+            self._table.record(point.update(now, **text._asdict()))
+
+
+def _is_measurable_despite_fault(verdict: Verdict) -> bool:
+    condition = verdict.health and verdict.health.condition
+    return verdict.quality == "camera_fault" and condition in ("fouling", "saturated")

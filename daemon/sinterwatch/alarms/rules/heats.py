@@ -11,8 +11,8 @@ from sinterwatch.alarms.table import MAX_TEXT, AlarmTable, SilenceTimer, alarm_t
 from sinterwatch.messages.bof import HeatResult, Rejection
 from sinterwatch.messages.names import escape_name
 
-OF_A_HEAT = ("too_cold", "too_hot")
-OF_THE_FEED = ("silent_feed", "rejections", "accuracy", "model")
+HEAT_CONDITIONS = ("too_cold", "too_hot")
+FEED_CONDITIONS = ("silent_feed", "rejections", "accuracy", "model")
 MAX_CONVERTER_NAME = 64
 RETIRED_AFTER = timedelta(days=30)
 
@@ -39,8 +39,8 @@ class HeatRules:
         self._late_heats = 0
 
     def names(self) -> list[str]:
-        return [f"{BOF}/{condition}" for condition in OF_THE_FEED] + [
-            f"{source}/{label}" for source in self.memory.latest for label in OF_A_HEAT
+        return [f"{BOF}/{condition}" for condition in FEED_CONDITIONS] + [
+            f"{source}/{label}" for source in self.memory.latest for label in HEAT_CONDITIONS
         ]
 
     def configure(self, now: datetime) -> None:
@@ -64,9 +64,9 @@ class HeatRules:
         latest = memory.latest.get(source)
         same_heat = latest is not None and latest.heat_id == result.heat_id
         if latest and not same_heat and (time < latest.time <= now or result.revision > 1):
-            return  # news of an earlier heat says nothing about the one in the converter
+            return  # a result for an earlier heat says nothing about the one in the converter
         memory.latest[source] = LatestHeat(result.heat_id, time, now)
-        for label in OF_A_HEAT:
+        for label in HEAT_CONDITIONS:
             name = f"{source}/{label}"
             if latest is None:
                 table.configure(name, now)
@@ -121,7 +121,7 @@ class HeatRules:
         for source, latest in list(self.memory.latest.items()):
             if now - latest.arrived > RETIRED_AFTER:
                 del self.memory.latest[source]
-                for label in OF_A_HEAT:
+                for label in HEAT_CONDITIONS:
                     table.remove(f"{source}/{label}", now)
 
     def clock_stepped(self, step: timedelta) -> None:

@@ -1,9 +1,9 @@
-"""What the operator is told about the strand and its camera."""
+"""The alarms' texts about the strand and its camera."""
 
 import re
 from typing import Any
 
-from sinterwatch.alarms.rules.votes import Vote, faults
+from sinterwatch.alarms.rules.tally import Tally
 from sinterwatch.alarms.settings import CameraAlarmSettings
 from sinterwatch.alarms.state_machine import AlarmText
 from sinterwatch.alarms.table import alarm_text, format_duration
@@ -26,49 +26,57 @@ _CAMERA_FAULTS = {
 
 
 def abnormal(
-    state: str | None, votes: list[Vote], verdict: Verdict, settings: CameraAlarmSettings
+    state: str | None, tally: Tally, verdict: Verdict, settings: CameraAlarmSettings, measured: bool
 ) -> AlarmText:
-    """`state` is None where the pallets are split between classes."""
-    counts = faults(votes)
-    evidence = _evidence(votes, verdict) | {"state": state}
+    """`state` is None where the pallets are split between classes. `measured`: not by the model."""
+    counts = tally.faults
+    evidence = _evidence(tally, verdict) | {"state": state}
     if state is None:
         split = ", ".join(f"{count} {name}" for name, count in counts.most_common())
-        message = f"{_share(counts.total(), votes)} were not normal: {split}."
+        message = f"{_share(counts.total(), tally)} were not normal: {split}."
         return alarm_text("abnormal", message, **evidence)
     usual = _USUAL_CLASS.fullmatch(state)
     advice = {"under": _SLOW_DOWN, "over": _SPEED_UP}[usual[1].lower()] if usual else None
     shown = f"{usual[1].lower()}-sintered" if usual else f'"{state}"'
-    message = f"{_share(counts[state], votes)} were {shown}."
+    message = f"{_share(counts[state], tally)} were {shown}."
+    if measured:
+        message += " This is measured on the glowing layer: the model does not recognise it."
     return alarm_text("abnormal", message, settings.responses.get(state, advice), **evidence)
 
 
-def red_layer(state: str | None, votes: list[Vote], verdict: Verdict) -> AlarmText:
-    counts = faults(votes)
+def red_layer(state: str | None, tally: Tally, verdict: Verdict, normal: str) -> AlarmText:
+    counts = tally.faults
     how, count = (f"too {state}", counts[state]) if state else ("out of limits", counts.total())
+    advice = {"thick": _SLOW_DOWN, "thin": _SPEED_UP}.get(state or "")
+    deviations = verdict.burn_front.deviations if verdict.burn_front else {}
+    if state == "thin" and min(deviations, key=lambda c: abs(deviations[c]), default="") == normal:
+        advice = "The layer is dim but at its normal height. Check the camera's window first."
     return alarm_text(
         "red_layer",
-        f"The red layer was {how} on {_share(count, votes)}.",
-        {"thick": _SLOW_DOWN, "thin": _SPEED_UP}.get(state or ""),
-        **_evidence(votes, verdict),
+        f"The red layer was {how} on {_share(count, tally)}.",
+        advice,
+        **_evidence(tally, verdict),
         state=state,
     )
 
 
-def uneven(votes: list[Vote], verdict: Verdict) -> AlarmText:
+def uneven(tally: Tally, verdict: Verdict) -> AlarmText:
     zones = [zone.thickness for zone in verdict.red_layer.zones] if verdict.red_layer else []
-    message = f"The burn was uneven across the width on {_share(faults(votes).total(), votes)}."
+    message = f"The burn was uneven across the width on {_share(tally.faults.total(), tally)}."
     if zones:
         message += (
             f" From the left, the red layer is thickest in zone {zones.index(max(zones)) + 1}"
             f" and thinnest in zone {zones.index(min(zones)) + 1} of {len(zones)}."
         )
-    return alarm_text("uneven", message, **_evidence(votes, verdict), zone_thickness=zones)
+    return alarm_text("uneven", message, **_evidence(tally, verdict), zone_thickness=zones)
 
 
-def unfamiliar(votes: list[Vote], verdict: Verdict) -> AlarmText:
-    share = _share(faults(votes).total(), votes)
+def unfamiliar(tally: Tally, verdict: Verdict) -> AlarmText:
+    share = _share(tally.faults.total(), tally)
     message = f"{share} were unlike anything the model was trained on, so the state is unknown."
-    return alarm_text("unfamiliar", message, **_evidence(votes, verdict))
+    if verdict.reason:
+        message += f" Last reason: {verdict.reason}"
+    return alarm_text("unfamiliar", message, **_evidence(tally, verdict))
 
 
 def no_verdict(seconds: float, latest: Verdict | None) -> AlarmText:
@@ -100,14 +108,16 @@ def fouling(health: Health) -> AlarmText:
     return alarm_text("fouling", message, **health.model_dump(mode="json"))
 
 
-def _share(count: int, votes: list[Vote]) -> str:
-    return f"{count} of the last {len(votes)} pallets"
+def _share(count: int, tally: Tally) -> str:
+    return f"{count} of the last {len(tally.votes)} pallets"
 
 
-def _evidence(votes: list[Vote], verdict: Verdict) -> dict[str, Any]:
-    evidence = {"verdict": verdict.id, "pallets": len(votes), "votes": dict(faults(votes))}
+def _evidence(tally: Tally, verdict: Verdict) -> dict[str, Any]:
+    evidence = {"verdict": verdict.id, "pallets": len(tally.votes), "votes": dict(tally.faults)}
     if verdict.model:
         evidence |= {"model": verdict.model, "confidence": verdict.confidence}
+    if verdict.burn_front:
+        evidence["burn_front"] = verdict.burn_front.height
     if verdict.red_layer:
         evidence |= verdict.red_layer.model_dump(include={"thickness", "peak_celsius", "evenness"})
     return evidence

@@ -1,20 +1,68 @@
-"""Learning where the glowing layer lies in each class."""
+"""Learning where the face is, and where its burn front lies in each class."""
+
+from collections import defaultdict
 
 import numpy as np
 
 from sinterwatch.frames.files import read_frame
-from sinterwatch.sinter.layer_limits import LayerLimits, layer_height
+from sinterwatch.sinter.layer_limits import (
+    MARGIN,
+    SHIFTS,
+    Glow,
+    LayerLimits,
+    face_with_margins,
+    find_face,
+    front_height,
+    glow_of,
+    match_edges,
+    straight_edges,
+)
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.dataset import Dataset
 
-MAX_FRAMES_PER_CLASS = 60
+MAX_FRAMES = 150
+MIN_MEASURED_SHARE = 0.6
+MIN_SHIFT = 6  # rows, an eighth of the bed
+MIN_SPREAD = 0.025  # of the bed. A few frames of one afternoon vary less than a strand does.
 
 
 def learn_layer_limits(dataset: Dataset, face: FaceSettings) -> LayerLimits | None:
-    heights = {}
-    for name in np.unique(dataset.labels).tolist():
+    """None without corners, or where the frames show no face at a steady place."""
+    if face.corners is None:
+        return None
+    classes, sample = np.unique(dataset.labels), []
+    for name in classes:
         rows = np.flatnonzero(dataset.labels == name)
-        rows = rows[:: -(-len(rows) // MAX_FRAMES_PER_CLASS)]
-        found = [layer_height(read_frame(dataset.examples[row].path), face) for row in rows]
-        heights[name] = (float(np.mean(found)), float(np.std(found)))
-    return LayerLimits(heights=heights)
+        count = min(len(rows), max(MAX_FRAMES // len(classes), 10))
+        sample += [dataset.examples[row] for row in rows[np.arange(count) * len(rows) // count]]
+    views = [face_with_margins(read_frame(example.path), face) for example in sample]
+    edges, max_shift = _usual_place(views)
+
+    heights, glows = defaultdict(list), []
+    for example, view in zip(sample, views, strict=True):
+        strip = find_face(view, edges, max_shift)
+        if strip is not None and (height := front_height(strip, glow := glow_of(strip))):
+            heights[example.label].append(height)
+            glows.append(glow)
+    if len(glows) < MIN_MEASURED_SHARE * len(sample):
+        return None
+    fronts = {name: round(float(np.median(each)), 4) for name, each in heights.items()}
+    offsets = np.concatenate([np.subtract(each, fronts[name]) for name, each in heights.items()])
+    return LayerLimits(
+        edges=[round(value, 4) for value in edges.tolist()],
+        max_shift=max_shift,
+        glow=Glow(*np.median(glows, axis=0).round(1).tolist()),
+        fronts=fronts,
+        spread=max(round(float(np.sqrt(np.mean(offsets**2))), 4), MIN_SPREAD),
+    )
+
+
+def _usual_place(views: list[np.ndarray]) -> tuple[np.ndarray, int]:
+    """The face's straight edges, and how far a pallet's face may lie from them."""
+    shifts = np.zeros(len(views), int)
+    for _ in range(3):  # each pallet breaks at another place, which blurs a plain mean
+        aligned = zip(map(straight_edges, views), shifts, strict=True)
+        edges = np.mean([np.roll(each, -shift) for each, shift in aligned], axis=0)
+        edges /= np.linalg.norm(edges) or 1
+        shifts = SHIFTS[[match_edges(view, edges).argmax() for view in views]]
+    return edges, int(np.clip(5 * np.median(abs(shifts)), MIN_SHIFT, MARGIN))
