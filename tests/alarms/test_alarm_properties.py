@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from itertools import pairwise
+from statistics import fmean
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -140,7 +141,7 @@ def test_unusable_frames_change_nothing_that_the_usable_ones_decide(letters):
     def abnormal(letters):
         return [line for line in ControlRoom().pallets(letters) if "abnormal" in line]
 
-    assert abnormal(letters) == abnormal(letters.replace("x", "").replace("?", ""))
+    assert abnormal(letters) == abnormal(letters.replace("x", ""))
 
 
 @given(st.text(".uo", max_size=80))
@@ -151,9 +152,9 @@ def test_no_order_of_verdicts_makes_an_alarm_come_and_go_quickly(letters):
     assert all(later - earlier >= timedelta(minutes=2) for earlier, later in pairwise(times))
 
 
-def test_a_week_with_a_tenth_of_the_verdicts_wrong_meets_the_targets():
-    score = alarm_week.play(range(2000, 2004), camera(), "any")
-    assert len(score.excursions) > 400
-    assert score.good_enough, str(score)
-    undebounced = camera(window=1, raise_votes=1, clear_votes=1)
-    assert alarm_week.play(range(1), undebounced, "any").chatter
+def test_weighted_votes_halve_the_false_alarms_of_five_in_seven_and_come_no_later():
+    ours, plain = alarm_week.compare(range(2000, 2003), alarm_week.Conditions())
+    assert plain.false > 60 and len(ours.caught) > 150
+    assert ours.false <= plain.false / 2
+    assert fmean(ours.delays) <= fmean(plain.delays)
+    assert fmean(ours.caught) >= 0.97

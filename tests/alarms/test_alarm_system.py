@@ -99,7 +99,18 @@ def test_a_restart_announces_nothing_twice_and_keeps_the_votes(room):
     assert room.pallets(".") == [f"{ABNORMAL} cleared"]
 
 
-def test_only_alarms_that_were_ever_told_of_are_announced_as_removed(room):
+def test_the_state_that_release_0_1_0_stored_is_carried_on(room, caplog):
+    """Five under-sintered pallets, a frozen picture that was acknowledged, four normal pallets."""
+    saved = (Path(__file__).parent / "state_of_release_0.1.0.json").read_text()
+    room.system = AlarmSystem(room.settings, room.cameras, False, saved, room.now)
+    assert room.wait(0) == [] and not caplog.text
+    assert room["strand1/camera_fault"].state == "acknowledged"
+    assert (room[ABNORMAL].state, room[ABNORMAL].occurrence) == ("unacknowledged", 1)
+    assert room.pallets(".") == [f"{ABNORMAL} cleared"]
+    assert room[ABNORMAL].state == "returned"
+
+
+def test_only_alarms_that_were_ever_published_are_announced_as_removed(room):
     room.cameras, room.has_bof = {}, False
     assert room.restart() == [f"{ABNORMAL} removed"]
     assert not room.heard[-1].active
@@ -112,8 +123,8 @@ def test_unreadable_state_gives_a_fresh_start_and_a_newer_format_is_refused(room
 
     assert not any(alarm.active for alarm in start(room.system.snapshot()[:-9]).alarms())
     assert "alarm state unreadable" in caplog.text
-    with pytest.raises(InputError, match="format version 2"):
-        start('{"format_version": 2}')
+    with pytest.raises(InputError, match="format version 3"):
+        start('{"format_version": 3}')
 
 
 @pytest.mark.parametrize("step", [-40 * 86_400, 40 * 86_400])

@@ -1,7 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from tests.support.alarms import ControlRoom, camera, red_layer, verdict
+from sinterwatch.sinter.health import health_of
+from tests.support.alarms import ControlRoom, burn_front, camera, red_layer, verdict
 
 RAISED, CLEARED = ["strand1/abnormal raised"], ["strand1/abnormal cleared"]
 
@@ -11,16 +12,89 @@ def room():
     return ControlRoom()
 
 
-def test_five_of_seven_raise_and_five_of_seven_clear(room):
-    assert room.pallets("uu.u.u") == []
+def chances(under=0.0, over=0.0):
+    return {"under": under, "normal": 1 - under - over, "over": over}
+
+
+def test_five_votes_raise_and_five_of_seven_clear(room):
+    assert room.pallets("uuuu") == []
     assert room.pallets("u") == RAISED
     assert room.pallets("..u..") == []
     assert room.pallets(".") == CLEARED
     assert room["strand1/abnormal"].state == "returned"
 
 
-def test_four_of_seven_never_raise(room):
-    assert room.pallets("uuuu..." * 10) == []
+@pytest.mark.parametrize(("votes", "window"), [(5, 7), (8, 20), (3, 3)])
+def test_raise_votes_in_every_window_raise_and_one_fewer_never_do(votes, window):
+    def heard(bad):
+        room = ControlRoom(camera(window=window, raise_votes=votes, clear_votes=window))
+        spread_out = "".join("u" if n * bad % window < bad else "." for n in range(window))
+        return room.pallets(spread_out * 20)
+
+    assert heard(votes) == RAISED
+    assert heard(votes - 1) == []
+
+
+@pytest.mark.parametrize(("chance", "pallets"), [(1, 4), (0.99, 4), (0.82, 5), (0.6, 18)])
+def test_sure_pallets_raise_sooner_and_doubtful_ones_later(room, chance, pallets):
+    assert room.pallets("u" * (pallets - 1), probabilities=chances(under=chance)) == []
+    assert room.pallets("u", probabilities=chances(under=chance)) == RAISED
+
+
+@pytest.mark.parametrize(
+    ("letter", "health"), [("?", "ok"), ("!", "fouling"), ("!", "saturated"), (".", "ok")]
+)
+@pytest.mark.parametrize(("deviations", "advice"), [(9, "slow the"), (-6, "speed the")])
+def test_the_burn_front_raises_what_the_model_cannot(room, letter, health, deviations, advice):
+    seen = {"burn_front": burn_front(deviations), "probabilities": chances(0.05, 0.05)}
+    assert room.pallets(letter * 4, health=health_of(health), **seen) == RAISED
+    assert advice in room["strand1/abnormal"].response
+    assert "measured on the glowing layer" in room["strand1/abnormal"].message
+    assert room.pallets(letter * 9, health=health_of(health), **seen) == []
+    seen["burn_front"] = burn_front(0)
+    assert CLEARED[0] in room.pallets(letter * 5, health=health_of(health), **seen)
+
+
+@pytest.mark.parametrize("health", ["frozen", "obscured", "no_discharge"])
+def test_a_picture_that_may_not_show_this_pallet_gives_no_vote(room, health):
+    assert room.pallets("!" * 10, health=health_of(health), burn_front=burn_front(9)) == []
+
+
+def test_a_normal_front_outvotes_a_model_that_a_dirty_window_misleads():
+    room = ControlRoom(camera(thickness_limits=(0.2, 0.4)))
+    seen = {"probabilities": chances(over=0.95), "burn_front": burn_front(0.3)}
+    assert room.pallets("o" * 20, red_layer(0.02), **seen) == ["strand1/red_layer raised"]
+    assert "window" in room["strand1/red_layer"].response
+
+
+def test_a_class_that_the_front_cannot_see_is_left_to_the_model():
+    room = ControlRoom(camera(("normal", "cracked")))
+    front = burn_front(1.5, cracked=0.4)
+    assert room.pallets("?" * 9, burn_front=front) == []
+    seen = {"state": "cracked", "probabilities": {"normal": 0.02, "cracked": 0.98}}
+    assert room.pallets("u" * 4, burn_front=front, **seen) == RAISED
+
+
+@pytest.mark.parametrize(
+    ("classes", "words"), [({"欠烧": 4}, '"欠烧"'), ({"过烧": -3}, "under-sintered")]
+)
+def test_a_high_front_takes_the_plants_class_on_that_side_if_there_is_one(classes, words):
+    room = ControlRoom(camera(("normal", *classes)))
+    assert room.pallets("????", burn_front=burn_front(9, **classes)) == RAISED
+    assert words in room["strand1/abnormal"].message
+
+
+def test_chance_measurements_of_a_moved_camera_never_add_up(room):
+    for _ in range(30):
+        room.pallets("????")
+        room.pallets("?", burn_front=burn_front(9))
+    assert [each.alarm for each in room.heard] == ["strand1/unfamiliar"]
+
+
+def test_without_learnt_limits_only_a_very_thick_layer_votes(room):
+    assert room.pallets("?????", red_layer(0.02), likeliest="over") == []
+    assert room.pallets("????", red_layer(0.6), likeliest="normal") == []
+    assert RAISED[0] in room.pallets("?????", red_layer(0.6), likeliest="under")
 
 
 def test_an_alarm_says_what_happened_what_to_do_and_why(room):
@@ -60,11 +134,10 @@ def test_a_swing_to_the_opposite_fault_is_announced_again(room):
     assert (alarm.state, alarm.occurrence, alarm.evidence["state"]) == ("unacknowledged", 2, "over")
 
 
-@pytest.mark.parametrize("unusable", ["x", "?"])
-def test_unusable_frames_neither_raise_nor_clear(room, unusable):
-    assert room.pallets("uuuu" + unusable * 4) == []
+def test_unusable_frames_neither_raise_nor_clear(room):
+    assert room.pallets("uuuuxxxx") == []
     assert room.pallets("u") == RAISED
-    assert room.pallets("...." + unusable * 4) == []
+    assert room.pallets("....xxxx????") == []
     assert room.pallets(".") == CLEARED
 
 
@@ -110,6 +183,26 @@ def test_one_bad_burn_is_one_alarm_unless_that_one_is_shelved():
     assert room.pallets("u" * 10, bad) == RAISED
     room.command("shelve")
     assert room.pallets("u" * 10, bad) == ["strand1/red_layer raised"]
+
+
+@pytest.mark.parametrize("states", ["....uuuu", "uuuu....", ".u", "..oo"])
+def test_a_dead_lane_alarms_while_the_state_alternates(room, states):
+    lane, heard = red_layer(evenness=0.2), []
+    for letter in states * 4:
+        sure = chances(under=0.99 * (letter == "u"), over=0.99 * (letter == "o"))
+        heard += room.pallets(letter, lane, probabilities=sure)
+    assert heard.count("strand1/uneven raised") == 1
+    assert room["strand1/uneven"].active
+
+
+def test_a_dead_lane_that_makes_the_face_unfamiliar_raises_both_alarms(room):
+    heard = room.pallets("?" * 10, red_layer(evenness=0.1), burn_front=burn_front(0))
+    assert heard == ["strand1/uneven raised", "strand1/unfamiliar raised"]
+
+
+def test_a_bad_burn_that_the_model_doubts_is_still_one_alarm():
+    room, bad = ControlRoom(camera(thickness_limits=(0.2, 0.4))), red_layer(0.5, evenness=0.3)
+    assert room.pallets("u" * 20, bad, probabilities=chances(under=0.65)) == RAISED
 
 
 def test_lasting_unfamiliar_input_alarms_and_its_red_layer_is_not_believed(room):
@@ -162,7 +255,8 @@ def test_a_flapping_camera_is_announced_twice_and_then_stands_until_it_settles(r
 
 def test_no_usable_frame_for_too_long_alarms(room):
     assert room.pallets("x" * 14) == []
-    assert room.pallets("x") == ["strand1/no_verdict raised"]
+    assert room.pallets("x", reason="dust hid the face") == ["strand1/no_verdict raised"]
+    assert room["strand1/no_verdict"].message.endswith("dust hid the face")
     assert room.pallets(".") == ["strand1/no_verdict cleared"]
 
 

@@ -6,7 +6,7 @@ from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
 from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
 from sinterwatch.messages.alarms import Command
 from sinterwatch.messages.bof import HeatResult, Rejection
-from sinterwatch.messages.sinter import Burn, RedLayer, Verdict
+from sinterwatch.messages.sinter import Burn, BurnFront, RedLayer, Verdict
 from sinterwatch.sinter.health import health_of
 
 START = datetime(2027, 3, 1, tzinfo=UTC)
@@ -14,7 +14,7 @@ PALLET_SECONDS = 40
 CLASSES = ("normal", "over", "under")
 SENDER = {"instance": "test", "origin": "simulated"}
 THRESHOLDS = {"too_cold": 0.6, "too_hot": 0.6}
-# A letter a pallet: normal, under, over, unfamiliar, unusable.
+# A letter a pallet: normal, under, over, unfamiliar, unusable, no model, camera fault.
 PALLETS = {
     ".": ("good", "normal"),
     "u": ("good", "under"),
@@ -22,6 +22,7 @@ PALLETS = {
     "?": ("unfamiliar", "unknown"),
     "x": ("unusable", "unknown"),
     "-": ("no_model", "unknown"),
+    "!": ("camera_fault", "unknown"),
 }
 
 
@@ -33,6 +34,15 @@ def red_layer(thickness=0.28, peak=950, evenness=0.9):
     burn = {"height": 0.2, "peak_celsius": peak, "mean_celsius": 800}
     zones = [Burn(thickness=thickness * share, **burn) for share in (1, evenness, 0.95)]
     return RedLayer(thickness=thickness, zones=zones, evenness=evenness, **burn)
+
+
+def burn_front(deviations, **classes):
+    """So many standard deviations above normal. `classes` gives the others' own places."""
+    places = {"normal": 0} | (classes or {"under": 4, "over": -3})
+    return BurnFront(
+        height=0.35 + 0.04 * deviations,
+        deviations={name: deviations - place for name, place in places.items()},
+    )
 
 
 def verdict(letter, layer=None, **fields):
@@ -81,10 +91,10 @@ class ControlRoom:
         self.now += timedelta(seconds=seconds)
         return self.tell("tick")
 
-    def pallets(self, letters, layer=None, seconds=PALLET_SECONDS):
+    def pallets(self, letters, layer=None, seconds=PALLET_SECONDS, **fields):
         lines = []
         for letter in letters:
-            lines += self.wait(seconds) + self.tell("on_verdict", verdict(letter, layer))
+            lines += self.wait(seconds) + self.tell("on_verdict", verdict(letter, layer, **fields))
         return lines
 
     def health(self, condition):
