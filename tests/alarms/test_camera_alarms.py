@@ -27,7 +27,9 @@ def test_five_votes_raise_and_five_of_seven_clear(room):
 @pytest.mark.parametrize(("votes", "window"), [(5, 7), (8, 20), (3, 3)])
 def test_raise_votes_in_every_window_raise_and_one_fewer_never_do(votes, window):
     def heard(bad):
-        room = ControlRoom(camera(window=window, raise_votes=votes, clear_votes=window))
+        room = ControlRoom(
+            camera(window=window, raise_votes=votes, clear_votes=window), silent_feed_seconds=1e6
+        )
         spread_out = "".join("u" if n * bad % window < bad else "." for n in range(window))
         return room.pallets(spread_out * 20)
 
@@ -35,7 +37,7 @@ def test_raise_votes_in_every_window_raise_and_one_fewer_never_do(votes, window)
     assert heard(votes - 1) == []
 
 
-@pytest.mark.parametrize(("chance", "pallets"), [(1, 4), (0.99, 4), (0.82, 5), (0.6, 18)])
+@pytest.mark.parametrize(("chance", "pallets"), [(1, 4), (0.99, 4), (0.82, 5), (0.6, 16)])
 def test_sure_pallets_raise_sooner_and_doubtful_ones_later(room, chance, pallets):
     assert room.pallets("u" * (pallets - 1), probabilities=chances(under=chance)) == []
     assert room.pallets("u", probabilities=chances(under=chance)) == RAISED
@@ -89,6 +91,16 @@ def test_chance_measurements_of_a_moved_camera_never_add_up(room):
         room.pallets("????")
         room.pallets("?", burn_front=burn_front(9))
     assert [each.alarm for each in room.heard] == ["strand1/unfamiliar"]
+
+
+def test_a_face_seen_elsewhere_puts_the_next_verdicts_in_doubt_until_it_is_found(room):
+    for _ in range(3):
+        room.pallets("?", face_moved=True)
+        room.pallets("o" * 8, probabilities=chances(over=0.99))
+    assert [each.alarm for each in room.heard] == ["strand1/unfamiliar"]
+    assert (
+        room.pallets("oooo", probabilities=chances(over=0.99), burn_front=burn_front(-3)) == RAISED
+    )
 
 
 def test_without_learnt_limits_only_a_very_thick_layer_votes(room):
@@ -254,8 +266,8 @@ def test_a_flapping_camera_is_announced_twice_and_then_stands_until_it_settles(r
 
 
 def test_no_usable_frame_for_too_long_alarms(room):
-    assert room.pallets("x" * 14) == []
-    assert room.pallets("x", reason="dust hid the face") == ["strand1/no_verdict raised"]
+    assert room.pallets("x" * 14, reason="dust hid the face") == []
+    assert room.pallets("x") == ["strand1/no_verdict raised"]
     assert room["strand1/no_verdict"].message.endswith("dust hid the face")
     assert room.pallets(".") == ["strand1/no_verdict cleared"]
 

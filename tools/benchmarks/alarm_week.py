@@ -3,6 +3,7 @@
 The burn is one number: normal within 0.5 of 0, under-sintered below that and over-sintered above.
 It drifts, and leaves the normal range in excursions. The model sees it with an error that lasts
 several pallets. `vote_probability` is tuned on some seeds, and measured on others.
+Then real models take frames of bad burns and of camera problems to their alarms.
 """
 
 from collections import deque
@@ -16,14 +17,16 @@ from scipy.special import softmax
 
 from sinterwatch.alarms.settings import CameraAlarmSettings
 from tests.support.alarms import PALLET_SECONDS, START, ControlRoom, camera, verdict
+from tools.benchmarks import _bad_burns
 from tools.benchmarks._common import show
 
 WEEK = 7 * 86_400 // PALLET_SECONDS
 EDGE = 0.5
 GRACE = 7  # pallets after an excursion in which an alarm is late, not false
 STATES = ("under", "normal", "over")
-CANDIDATES = (0.7, 0.75, 0.8, 0.85, 0.9)
+CANDIDATES = (0.72, 0.74, 0.76, 0.78, 0.8, 0.82)
 TUNING_SEEDS, MEASURING_SEEDS = range(10), range(1000, 1030)
+SITES = range(201, 207)
 
 
 @dataclass(frozen=True)
@@ -124,12 +127,12 @@ def compare(seeds: range, conditions: Conditions, **settings) -> tuple[Score, Sc
 
 
 def tune(seeds: range) -> float:
-    """The fewest false alarms that come no later than by 5 in 7."""
+    """The fewest false alarms that come no later than by 5 in 7, with a little to spare."""
     false_alarms = {}
     for probability in CANDIDATES:
         ours, plain = compare(seeds, Conditions(), vote_probability=probability)
         print(f"  {probability}: {ours}", flush=True)
-        if fmean(ours.delays) <= fmean(plain.delays):
+        if fmean(ours.delays) <= fmean(plain.delays) - 0.1:
             false_alarms[probability] = ours.false
     print(f"  5 in 7: {plain}")
     return min(false_alarms, key=false_alarms.__getitem__)
@@ -159,3 +162,4 @@ def run(quick: bool) -> None:
     }.items():
         ours, plain = compare(seeds[: len(seeds) // 3], conditions)
         print(f"If {name}:\n  weighted sum: {ours}\n  5 in 7: {plain}", flush=True)
+    _bad_burns.report(SITES[: 1 if quick else None])

@@ -85,7 +85,7 @@ class CameraAlarmSettings(Settings):
     )
     clear_votes: int = Field(default=5, ge=1, description="Good pallets in the window that clear.")
     vote_probability: float = Field(
-        default=0.8,
+        default=0.78,
         gt=0.5,
         lt=1,
         description="A pallet this sure of its state is one vote on `abnormal`. "

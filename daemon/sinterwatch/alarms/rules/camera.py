@@ -23,6 +23,7 @@ THICKNESS_WITHOUT_A_MODEL = (0.15, 0.4)
 # What an unfamiliar frame with nothing to measure leaves of the sum. Otherwise a moved camera's
 # rare chance measurements would add up to an alarm.
 FADING = 0.9
+PALLETS_IN_DOUBT = 15
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class CameraRules:
         self._table = table
         self._frame_votes = FrameVotes()
         self._latest: Verdict | None = None
+        self._pallets_in_doubt = 0  # for which the face must be found, since it was seen elsewhere
 
     def configure(self, camera: MonitoredCamera, now: datetime) -> None:
         self.camera = camera
@@ -92,6 +94,13 @@ class CameraRules:
             self._table.clear(self.names["no_verdict"], now)
         elif not _is_measurable_despite_fault(verdict):
             return
+        if verdict.face_moved:
+            self._pallets_in_doubt = PALLETS_IN_DOUBT
+        elif self._pallets_in_doubt:
+            self._pallets_in_doubt -= 1
+            # A model may take a moved face for a familiar one of another class.
+            if verdict.quality == "good" and not verdict.burn_front:
+                verdict = verdict.model_copy(update={"quality": "unfamiliar"})
         votes = self._votes(verdict)
         if self.camera.many_frames_a_pallet:
             votes = self._frame_votes.add(votes, self.camera.settings.pallet_seconds, now)

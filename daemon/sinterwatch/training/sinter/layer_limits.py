@@ -48,12 +48,13 @@ def learn_layer_limits(dataset: Dataset, face: FaceSettings) -> LayerLimits | No
         return None
     fronts = {name: round(float(np.median(each)), 4) for name, each in heights.items()}
     offsets = np.concatenate([np.subtract(each, fronts[name]) for name, each in heights.items()])
+    spread = float(np.quantile(abs(offsets), 0.9)) / 1.645  # a few wrong labels do not widen it
     return LayerLimits(
         edges=[round(value, 4) for value in edges.tolist()],
         max_shift=max_shift,
         glow=Glow(*np.median(glows, axis=0).round(1).tolist()),
         fronts=fronts,
-        spread=max(round(float(np.sqrt(np.mean(offsets**2))), 4), MIN_SPREAD),
+        spread=max(round(spread, 4), MIN_SPREAD),
     )
 
 
