@@ -15,7 +15,7 @@ from pydantic import Field
 from sinterwatch.bundle.manifest import Section
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import BurnFront
-from sinterwatch.sinter.face import corner_pixels, strip_to_picture
+from sinterwatch.sinter.face import sample
 from sinterwatch.sinter.settings import FaceSettings
 
 COLUMNS, ROWS = 128, 48  # of the face
@@ -74,17 +74,10 @@ class LayerLimits(Section):
 
 def face_with_margins(frame: Frame, face: FaceSettings) -> np.ndarray:
     """Brightness, (MARGIN + ROWS + MARGIN, COLUMNS)."""
-    corners = corner_pixels(face, frame.pixels.shape)
-    # Sampled twice as finely and then averaged, so that a large picture's grain does not alias.
-    downward = np.array([[1, 0, 0], [0, 1, -2 * MARGIN], [0, 0, 1]])
-    view = cv2.warpPerspective(
-        np.asarray(frame.pixels, np.float32),
-        strip_to_picture(corners, (2 * COLUMNS, 2 * ROWS)) @ downward,
-        (2 * COLUMNS, 2 * (ROWS + 2 * MARGIN)),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    view = frame.in_unit(cv2.resize(view, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    # Sampled twice as finely and then averaged, so that a large picture's grain aliases less.
+    size, margins = (2 * COLUMNS, 2 * (ROWS + 2 * MARGIN)), (2 * MARGIN, 2 * MARGIN)
+    fine = frame.in_unit(sample(frame, face, size, margins, cv2.INTER_LINEAR))
+    view = cv2.resize(fine, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return np.atleast_3d(np.nan_to_num(view, posinf=0, neginf=0)).mean(axis=2)
 
 
