@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sinterwatch.disk.names import folder_name
 from sinterwatch.errors import InputError
 from sinterwatch.labels.export import export, labelled_frames
-from sinterwatch.labels.queue import LabelQueue
+from sinterwatch.labels.queue import suggest
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.sinter.settings import FaceSettings
@@ -49,7 +49,7 @@ def test_a_range_leaves_labels_given_by_eye_and_later_frames_alone(store):
 def test_a_spoiled_frame_is_labelled_only_by_someone_who_opens_it(store, quality):
     store.keep("spoiled", small_frame(2.5), quality=quality)
     assert store.labels.add_range("strand", at(0), at(60), "normal", user="operator") == 5
-    assert LabelQueue(store.labels).next("strand") == []
+    assert suggest(store.labels, "strand") == []
     store.labels.add("spoiled", "over", user="operator")
     assert store.names()["spoiled"] == "over"
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from sinterwatch.archive.sketch import SKETCH_LENGTH
 from sinterwatch.labels.order import Candidates, order
-from sinterwatch.labels.queue import LabelQueue
+from sinterwatch.labels.queue import suggest
 from tests.support.archives import Store, at, small_frame
 
 
@@ -11,9 +11,9 @@ def test_with_no_model_each_kind_of_face_comes_before_a_second_of_any(tmp_path):
     heats = [500] * 30 + [200] * 3 + [900] * 2
     for minute, celsius in enumerate(heats):
         store.keep(f"{celsius}-{minute}", small_frame(minute, celsius))
-    queue, seen = LabelQueue(store.labels), []
+    seen = []
     for _ in range(3):
-        (suggestion,) = queue.next("strand")
+        (suggestion,) = suggest(store.labels, "strand")
         store.labels.add(suggestion.id, "normal", user="operator")
         seen.append((suggestion.id[:3], suggestion.reason))
     assert sorted(seen) == [("200", "varied"), ("500", "varied"), ("900", "varied")]
@@ -26,7 +26,7 @@ def test_doubtful_and_unfamiliar_frames_come_first(tmp_path):
         quality = "unfamiliar" if minute == 11 else "good"
         probabilities = {"normal": share, "over": 1 - share}
         store.keep(f"f{minute}", small_frame(minute), quality=quality, probabilities=probabilities)
-    assert LabelQueue(store.labels).next("strand", 2) == [("f7", "doubtful"), ("f11", "unfamiliar")]
+    assert suggest(store.labels, "strand", 2) == [("f7", "doubtful"), ("f11", "unfamiliar")]
 
 
 def test_with_no_model_the_labels_show_where_the_doubt_is():
@@ -46,21 +46,19 @@ def test_with_no_model_the_labels_show_where_the_doubt_is():
 def test_skipped_frames_come_last_and_labelled_ones_never(tmp_path):
     store = Store(tmp_path).fill(range(4))
     store.keep("elsewhere", small_frame(0), camera="second")
-    queue = LabelQueue(store.labels)
     store.labels.add("f0", "normal", user="operator")
     for frame in ("f1", "f2", "f1"):
         store.labels.skip(frame, user="operator")
-    assert [each.id for each in queue.next("strand", 9)] == ["f3", "f2", "f1"]
+    assert [each.id for each in suggest(store.labels, "strand", 9)] == ["f3", "f2", "f1"]
 
     store.labels.add_range("strand", at(0), at(9), "normal", user="operator")
-    assert queue.next("strand") == queue.next("third") == []
+    assert suggest(store.labels, "strand") == suggest(store.labels, "third") == []
 
 
 def test_identical_frames_are_each_offered_once(tmp_path):
     store = Store(tmp_path)
     for number in range(16):
         store.keep(f"f{number}", small_frame(0))
-    queue = LabelQueue(store.labels)
     for number in range(16):
-        store.labels.add(queue.next("strand")[0].id, "ab"[number % 2], user="operator")
+        store.labels.add(suggest(store.labels, "strand")[0].id, "ab"[number % 2], user="operator")
     assert len(store.names()) == 16

@@ -92,3 +92,15 @@ def test_a_pointless_promotion_is_refused(registry, name, complaint):
     registry.promote("v1", **acting())
     with pytest.raises(InputError, match=complaint):
         registry.promote(name, **acting())
+
+
+def test_streams_are_trained_and_promoted_apart(registry, tmp_path):
+    heats = ModelRegistry(tmp_path, "bof")
+    with registry.training_lock(), heats.training_lock():
+        with pytest.raises(InputError, match="bof is being retrained already"):
+            ModelRegistry(tmp_path, "bof").training_lock()
+        promoted = register(heats)
+    heats.promote("v1", **acting())
+    assert (heats.current(None), registry.current(None)) == (promoted, None)
+    with heats.training_lock():
+        assert registry.versions() == []

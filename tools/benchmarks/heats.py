@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ from sinterwatch.training.bof.train import split, train_bof
 from tools.benchmarks._common import DATA, show, side_by_side
 
 EVRAZ = DATA / "heats" / "evraz.csv"
-ROLES = {"id_column": "heat_id", "actual": "end_temp", "target": "target_temp"}
+ROLES = Columns("heat_id", "end_temp", "target_temp")
 AT_CHARGE = [
     *("grade", "cast_route", "lance_age", "hm_weight", "hm_temp", "scrap_weight"),
     *(f"hm_{element}" for element in ("si", "mn", "s", "p", "cr", "ni", "cu", "v", "ti")),
@@ -46,9 +47,7 @@ def run(quick: bool) -> None:
 
 def accuracy(folder: Path, quick: bool) -> None:
     print("evraz.csv, later 40%: AUC of within_10, within_15, too_cold, too_hot")
-    runs = [
-        train_bof(EVRAZ, folder / f"end-{s}", **ROLES, seed=s) for s in range(1 if quick else 5)
-    ]
+    runs = [train_bof(EVRAZ, folder / f"end-{s}", ROLES, seed=s) for s in range(1 if quick else 5)]
     by_seed = np.array([[s.auc[0] for s in each.predictions.scores.values()] for each in runs])
     ours = by_seed.mean(axis=0)
     _show_aucs(f"ours, mean of {len(runs)} seeds", ours, "at least 0.68", ours.mean() >= 0.68)
@@ -68,7 +67,7 @@ def accuracy(folder: Path, quick: bool) -> None:
     held_out = runs[0].predictions
     misses = f"{held_out.mean_miss:.1f}, {np.abs(held_out.errors).mean():.1f} °C"
     show("  mean miss of the expected error, and of the target alone", misses)
-    charge = train_bof(EVRAZ, folder / "charge", **ROLES, inputs=AT_CHARGE).predictions
+    charge = train_bof(EVRAZ, folder / "charge", replace(ROLES, inputs=AT_CHARGE)).predictions
     _show_aucs("ours, charge-time inputs", [score.auc[0] for score in charge.scores.values()])
 
     svc, svr = peers(quick)
@@ -78,7 +77,7 @@ def accuracy(folder: Path, quick: bool) -> None:
 
 def peers(quick: bool) -> tuple[list[float], list[float]]:
     """On the same rows and columns, z-scored, and tuned on the same four folds."""
-    heats = read_training_heats(EVRAZ, Columns(*ROLES.values()), TOLERANCES)
+    heats = read_training_heats(EVRAZ, ROLES, TOLERANCES)
     earlier, later = split(heats)
     features = plain_features(heats, earlier)
     scale = 1 / features[earlier].var(axis=0).sum()

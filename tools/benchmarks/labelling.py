@@ -17,7 +17,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sinterwatch.frames.frame import Frame
-from sinterwatch.labels.queue import LabelQueue
+from sinterwatch.labels.queue import suggest
 from sinterwatch.simulator.faces import EPOCH
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.scene import DEFAULT_FACE, Scene
@@ -104,9 +104,8 @@ def _queue_order(frames: list[tuple[Frame, str]], seed: int) -> np.ndarray:
             verdict = verdict_named(verdict_id)
             store.writer.offer(frame, verdict, every_frame=False, face=DEFAULT_FACE)
             store.writer.flush()
-        queue = LabelQueue(store.labels)
         for _ in range(max(BUDGETS)):
-            (chosen,) = queue.next("strand")
+            (chosen,) = suggest(store.labels, "strand")
             store.labels.add(chosen.id, frames[places[chosen.id]][1], user="bench")
         return np.array([places[verdict_id] for verdict_id in store.labels.current()])
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from sinterwatch.bundle.manifest import FORMAT_VERSION, MANIFEST, Manifest, checksum, model_id
 from sinterwatch.disk.atomic import atomic_path
 from sinterwatch.disk.versions import check_format_version
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, explain_os_error
 
 Kind = TypeVar("Kind", bound=Manifest)
 
@@ -21,12 +21,10 @@ MAX_FILE_BYTES = 1 << 30
 
 def refuse_existing(out: Path) -> None:
     """Say before training, rather than after it, that the bundle could not be written."""
-    try:
+    with explain_os_error(f"cannot write {out}", "choose another --out"):
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(f"{out} exists, and a bundle is never overwritten: choose a new --out")
         folder = next(parent for parent in out.resolve().parents if parent.exists())
-    except OSError as error:
-        raise InputError(f"cannot write {out} ({error.strerror}): choose another --out") from None
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"cannot write into {folder}: choose another --out")
 
@@ -42,13 +40,11 @@ def write_bundle(out: Path, manifest: Kind, files: Mapping[str, bytes]) -> Kind:
     refuse_existing(out)
     manifest = sealed(manifest, files)
     contents = {**files, MANIFEST: manifest.model_dump_json(indent=2).encode() + b"\n"}
-    try:
-        with atomic_path(out.resolve()) as folder:
-            folder.mkdir(parents=True)
-            for name, content in contents.items():
-                (folder / name).write_bytes(content)
-    except OSError as error:
-        raise InputError(f"cannot write {out} ({error.strerror}): choose another --out") from None
+    errors = explain_os_error(f"cannot write {out}", "choose another --out")
+    with errors, atomic_path(out.resolve()) as folder:
+        folder.mkdir(parents=True)
+        for name, content in contents.items():
+            (folder / name).write_bytes(content)
     return manifest
 
 

@@ -44,6 +44,7 @@ def train_bof(
 
     from sinterwatch.bundle.manifest import REPORT
     from sinterwatch.training.bof import train
+    from sinterwatch.training.bof.heats import Columns
 
     try:
         inner, outer = map(float, tolerances.split(","))
@@ -53,17 +54,12 @@ def train_bof(
         ) from None
     # As CSV, so that a name which holds a comma can be quoted.
     names = next(csv.reader([" ".join(inputs.splitlines())], skipinitialspace=True))
+    chosen = [name for name in names if name.strip()]
+    lists = (each or () for each in (ignore, category, zero_is_missing, zero_is_real))
     evaluation = train.train_bof(
         table,
         out,
-        id_column=id_column,
-        actual=actual,
-        target=target,
-        inputs=[name for name in names if name.strip()],
-        ignore=ignore or (),
-        categories=category or (),
-        zero_is_missing=zero_is_missing or (),
-        zero_is_real=zero_is_real or (),
+        Columns(id_column, actual, target, chosen, *lists),
         tolerances=(inner, outer),
         alarm_precision=alarm_precision,
         encoding=encoding,

@@ -4,7 +4,7 @@ import fcntl
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sinterwatch.disk.atomic import fsync
 from sinterwatch.disk.versions import check_json_version
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, explain_os_error
 from sinterwatch.messages.envelope import UtcTime, utc_now
 
 FORMAT_VERSION = 1
@@ -43,23 +43,19 @@ class JsonlLog(Generic[Kind]):
 
     def read(self) -> list[Kind]:
         """Every record. Only new lines are parsed, so this is cheap to call often."""
-        with self._reading:
+        with self._reading, self._explained():
             try:
                 self._catch_up()
             except FileNotFoundError:
                 self._forget()
-            except OSError as error:
-                raise self._unusable(error) from None
             return list(self._records)
 
     @contextmanager
     def locked(self) -> Iterator[Callable[[Kind], None]]:
         """Lock out other writers, and give the function that appends a record."""
-        try:
+        with self._explained():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
-        except OSError as error:
-            raise self._unusable(error) from None
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield lambda record: self._append(descriptor, record)
@@ -70,15 +66,13 @@ class JsonlLog(Generic[Kind]):
         self.read()
         start = b"\n" if self._end and not self._last_line.endswith(b"\n") else b""
         unwritten = start + record.model_dump_json(exclude_none=True).encode() + b"\n"
-        try:
+        with self._explained():
             os.ftruncate(descriptor, self._end)  # drops a line that a power cut left unfinished
             while unwritten:
                 unwritten = unwritten[os.write(descriptor, unwritten) :]
             os.fsync(descriptor)
             if not self._end:
                 fsync(self.path.parent)  # the file is new
-        except OSError as error:
-            raise self._unusable(error) from None
 
     def _catch_up(self) -> None:
         with self.path.open("rb") as file:
@@ -107,7 +101,5 @@ class JsonlLog(Generic[Kind]):
         number = self.path.read_bytes().count(b"\n", 0, self._end) + 1
         return InputError(f"line {number} of {self.path} is damaged: mend it, or delete that line")
 
-    def _unusable(self, error: OSError) -> InputError:
-        return InputError(
-            f"cannot use {self.path} ({error.strerror}): check its owner and the free space"
-        )
+    def _explained(self) -> AbstractContextManager[None]:
+        return explain_os_error(f"cannot use {self.path}", "check its owner and the free space")

@@ -14,7 +14,7 @@ import numpy as np
 from sinterwatch.disk.atomic import write_atomically
 from sinterwatch.errors import InputError
 from sinterwatch.frames.formats import irb, stored
-from sinterwatch.frames.formats.arrays import NPY_MAGIC, DecodedImage, read_npy
+from sinterwatch.frames.formats.arrays import NPY_MAGIC, RawFrame, read_npy
 from sinterwatch.frames.formats.exports import read_export
 from sinterwatch.frames.formats.matrix import MAX_HEADING, as_text, starts_a_matrix
 from sinterwatch.frames.frame import Frame
@@ -75,7 +75,7 @@ def _read(path: Path) -> Frame:
     )
 
 
-def _decode(data: bytes, suffix: str) -> DecodedImage:
+def _decode(data: bytes, suffix: str) -> RawFrame:
     """Go by content, since endings lie. The picture libraries load only when they are needed."""
     if not data:
         raise InputError("the file is empty; copy it again")

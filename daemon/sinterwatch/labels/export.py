@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sinterwatch.archive.store import Entry
 from sinterwatch.disk.atomic import atomic_path
 from sinterwatch.disk.names import folder_name
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, explain_os_error
 from sinterwatch.labels.store import Label, Labels
 from sinterwatch.tables.write import write_csv
 
@@ -57,7 +57,7 @@ def export(
 ) -> None:
     """Write the whole folder or none of it. `place` puts one frame's file at its new path."""
     rows = []
-    try:
+    with explain_os_error(f"cannot export to {out}", "choose another folder"):
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(
                 f"{out} exists, and old labels could linger in it: choose a new folder"
@@ -72,5 +72,3 @@ def export(
                 rows.append([file, group, label.name, *times, *source])
             with (folder / "index.csv").open("w", encoding="utf-8-sig", newline="") as index:
                 write_csv(index, HEADER, rows)
-    except OSError as error:
-        raise InputError(f"cannot export to {out} ({error}): choose another folder") from None

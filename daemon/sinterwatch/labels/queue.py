@@ -32,38 +32,33 @@ class Suggestion(NamedTuple):
     reason: Reason
 
 
-class LabelQueue:
-    def __init__(self, labels: Labels) -> None:
-        self._labels = labels
-        self._archive = labels.archive
-
-    def next(self, camera: str, count: int = 1) -> list[Suggestion]:
-        """Skipped frames come last, and none comes once it is labelled."""
-        labels, skipped = self._labels.current(camera), self._labels.skipped(camera)
-        labelled = list(labels)
-        rows = self._archive.index.run(CANDIDATES, camera, id_list(labelled + skipped))
-        candidates = Candidates(
-            sketches=_stack([row[3] for row in rows]),
-            doubt=np.array([row[1] for row in rows], float),
-            unfamiliar=np.array([row[2] for row in rows], bool),
-        )
-        older = labelled[:-LATEST_LABELS]
-        weighed = older[:: len(older) // OLDER_LABELS + 1] + labelled[-LATEST_LABELS:]
-        known = self._archive.index.run(
-            f"SELECT id, sketch FROM frames WHERE sketch NOTNULL AND id IN {IDS}", id_list(weighed)
-        )
-        chosen = order(
-            candidates,
-            labelled=_stack([sketch for _, sketch in known]),
-            classes=np.array([labels[frame].name for frame, _ in known]),
-            turn=len(labelled) + len(skipped),
-            count=count,
-        )
-        suggestions = [Suggestion(rows[place][0], reason) for place, reason in chosen]
-        if len(suggestions) < count:
-            kept = self._archive.kept(skipped)
-            suggestions += [Suggestion(frame, "varied") for frame in skipped if frame in kept]
-        return suggestions[:count]
+def suggest(labels: Labels, camera: str, count: int = 1) -> list[Suggestion]:
+    """Skipped frames come last, and none comes once it is labelled."""
+    current, skipped = labels.current(camera), labels.skipped(camera)
+    labelled = list(current)
+    rows = labels.archive.index.run(CANDIDATES, camera, id_list(labelled + skipped))
+    candidates = Candidates(
+        sketches=_stack([row[3] for row in rows]),
+        doubt=np.array([row[1] for row in rows], float),
+        unfamiliar=np.array([row[2] for row in rows], bool),
+    )
+    older = labelled[:-LATEST_LABELS]
+    weighed = older[:: len(older) // OLDER_LABELS + 1] + labelled[-LATEST_LABELS:]
+    known = labels.archive.index.run(
+        f"SELECT id, sketch FROM frames WHERE sketch NOTNULL AND id IN {IDS}", id_list(weighed)
+    )
+    chosen = order(
+        candidates,
+        labelled=_stack([sketch for _, sketch in known]),
+        classes=np.array([current[frame].name for frame, _ in known]),
+        turn=len(labelled) + len(skipped),
+        count=count,
+    )
+    suggestions = [Suggestion(rows[place][0], reason) for place, reason in chosen]
+    if len(suggestions) < count:
+        kept = labels.archive.kept(skipped)
+        suggestions += [Suggestion(frame, "varied") for frame in skipped if frame in kept]
+    return suggestions[:count]
 
 
 def _stack(sketches: list[bytes]) -> np.ndarray:

@@ -21,19 +21,17 @@ def capped_sample(
     if len(y) <= cap:
         return np.arange(len(y))
     rows = rng.permutation(len(y))
-    rows = rows[
-        np.argsort(_occurrence_numbers(groups[rows] * (y.max() + 1) + y[rows]), kind="stable")
-    ]
-    rows = rows[np.argsort(_occurrence_numbers(y[rows]), kind="stable")]
+    for keys in (groups * (y.max() + 1) + y, y):
+        rows = rows[np.argsort(_occurrence_numbers(keys[rows]), kind="stable")]
     return np.sort(rows[:cap])
 
 
 def _occurrence_numbers(keys: np.ndarray) -> np.ndarray:
     """How many earlier entries have the same key."""
     order = np.argsort(keys, kind="stable")
-    turns = np.empty_like(order)
-    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return turns
+    numbers = np.empty_like(order)
+    numbers[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return numbers
 
 
 def make_folds(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -12,7 +13,7 @@ from sinterwatch.bundle.manifest import MANIFEST
 from sinterwatch.bundle.store import read_manifest
 from sinterwatch.disk.jsonl import JsonlLog, Record
 from sinterwatch.disk.names import folder_name
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, explain_os_error
 from sinterwatch.messages.envelope import UtcTime
 from sinterwatch.registry.comparison import Comparison
 
@@ -78,6 +79,15 @@ class ModelRegistry:
                 f"{self._stream} has no version {name[:40]!r}: choose from {', '.join(versions)}"
             )
         return versions[name]
+
+    def training_lock(self) -> AbstractContextManager[object]:
+        from filelock import FileLock, Timeout  # slow to load, and the daemon never needs it
+
+        with explain_os_error(f"cannot write to {self.folder}", "run as the daemon's user"):
+            try:
+                return FileLock(self.folder / "retrain.lock").acquire(blocking=False)
+            except Timeout:
+                raise InputError(f"{self._stream} is being retrained already: wait") from None
 
     def next_path(self) -> Path:
         """A name that no bundle has had, even one since deleted."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sinterwatch.errors import InputError
+from sinterwatch.errors import explain_os_error
 from sinterwatch.tables.write import write_csv
 
 CONVERTERS = ("BOF1", "BOF2")
@@ -29,12 +29,10 @@ def simulate_heats(count: int, seed: int = 0) -> list[dict[str, Any]]:
 def write_heats(path: Path, count: int, seed: int = 0) -> None:
     """Write a table for `train bof`, marked as simulated."""
     rows = ([*heat.values(), "simulated"] for heat in simulate_heats(count, seed))
-    try:
+    with explain_os_error(f"cannot write {path}", "choose another file"):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding="utf-8", newline="") as file:
             write_csv(file, [*COLUMNS, "origin"], rows)
-    except OSError as error:
-        raise InputError(f"cannot write {path} ({error.strerror}): choose another file") from None
 
 
 def _heat(heat_id: str, number: int, random: np.random.Generator) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import chardet
 
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, explain_os_error
 from sinterwatch.tables import limits, workbook
 from sinterwatch.tables.cells import Cell
 from sinterwatch.tables.layout import HEADER_WITHIN_ROWS, NumberedRow, find_header, lay_out
@@ -48,12 +48,9 @@ def read_table(
 
     A row with too few or too many cells is refused, or else listed in `Table.misshapen`.
     """
-    try:
-        with path.open("rb") as file:
-            too_large = path.stat().st_size > limits.MAX_BYTES
-            content = b"" if too_large else file.read(path.stat().st_size or limits.MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path} ({error.strerror}): give a table's file") from None
+    with explain_os_error(f"cannot read {path}", "give a table's file"), path.open("rb") as file:
+        too_large = path.stat().st_size > limits.MAX_BYTES
+        content = b"" if too_large else file.read(path.stat().st_size or limits.MAX_BYTES + 1)
     if too_large or len(content) > limits.MAX_BYTES:
         raise _over_limit(path, f"{limits.MAX_BYTES >> 20} MB")
     # Exports are often misnamed, so the zip or OLE signature decides.

@@ -1,9 +1,7 @@
 """From the archive's labelled frames to a new bundle on the registry."""
 
-import fcntl
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +35,7 @@ def retrain(
     user: str,
 ) -> Version:
     _check_classes(frames, settings.normal)
-    with _alone(registry), tempfile.TemporaryDirectory(prefix="sinterwatch-") as scratch:
+    with registry.training_lock(), tempfile.TemporaryDirectory(prefix="sinterwatch-") as scratch:
         running, comparison = _running(registry, settings)
         held_back: list[Labelled] = []
         if running:
@@ -122,20 +120,3 @@ def _running(
         return Recogniser.load(path) if path else None, first
     except InputError as error:
         return None, Comparison(conclusion="too_few", reason=str(error))
-
-
-@contextmanager
-def _alone(registry: ModelRegistry) -> Iterator[None]:
-    try:
-        registry.folder.mkdir(parents=True, exist_ok=True)
-        lock = (registry.folder / "retrain.lock").open("w")
-    except OSError as error:
-        raise InputError(
-            f"cannot write to {registry.folder} ({error.strerror}): run as the daemon's user"
-        ) from None
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError("this camera is being retrained already: wait for that") from None
-        yield

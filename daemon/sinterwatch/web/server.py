@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvicorn
 
-from sinterwatch.errors import InputError
+from sinterwatch.errors import explain_os_error
 from sinterwatch.settings import Address
 from sinterwatch.web.app import build_app
 from sinterwatch.web.plant import Plant
@@ -70,26 +70,18 @@ def tls_context(settings: WebSettings) -> ssl.SSLContext | None:
     if settings.tls_certificate is None:
         return None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    try:
+    problem = f"the page cannot use the certificate {settings.tls_certificate}"
+    remedy = "give web.tls_certificate and web.tls_key a matching pair of PEM files"
+    with explain_os_error(problem, f"{remedy}, with no password on the key"):
         # An empty password, or OpenSSL would stop to ask for one.
         context.load_cert_chain(settings.tls_certificate, settings.tls_key, password="")
-    except OSError as error:
-        raise InputError(
-            f"the page cannot use the certificate {settings.tls_certificate} ({error.strerror}): "
-            "give web.tls_certificate and web.tls_key a matching pair of PEM files, with no "
-            "password on the key"
-        ) from error
     return context
 
 
 def _bind(address: Address) -> socket.socket:
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
-    try:
+    with explain_os_error(f"the page cannot listen on {address}", "change web.listen"):
         listener = socket.create_server(address, family=family)
-    except OSError as error:
-        raise InputError(
-            f"the page cannot listen on {address} ({error.strerror}): change web.listen"
-        ) from error
     # Connections inherit this. Without it, a body waits 40 ms for its headers' acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -11,7 +11,6 @@ from starlette.exceptions import HTTPException
 
 from sinterwatch.frames.frame import Frame
 from sinterwatch.journal.history import History
-from sinterwatch.labels.queue import LabelQueue
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import Overview
@@ -40,7 +39,6 @@ class Site:
         self.history = History(state_dir)
         self.labels = Labels(state_dir)
         self.archive = self.labels.archive
-        self.queue = LabelQueue(self.labels)
         self.zone = settings.time_zone or tzlocal()
         self.templates = build_templates(self.zone)
         self.jpegs: Cache[bytes] = _lru_cache(48)

@@ -13,11 +13,12 @@ from sinterwatch.simulator.converter import simulate_heats, write_heats
 from sinterwatch.tables.write import write_csv
 from sinterwatch.training.bof.calibration import fit_calibrator
 from sinterwatch.training.bof.evaluate import evaluate_bof
+from sinterwatch.training.bof.heats import Columns
 from sinterwatch.training.bof.scores import Predictions, auc
 from sinterwatch.training.bof.train import train_bof
 from tests.support.daemon import sinterwatch
 
-COLUMNS = {"id_column": "heat_id", "actual": "end_temp", "target": "target_temp"}
+COLUMNS = Columns("heat_id", "end_temp", "target_temp")
 FLAGS = ["--id", "heat_id", "--actual", "end_temp", "--target", "target_temp"]
 
 
@@ -100,7 +101,7 @@ def test_readings_that_follow_no_input_have_no_skill_and_raise_no_alarm(tmp_path
     for heat, error in zip(heats, np.random.default_rng(0).normal(0, 18, 300), strict=True):
         heat["end_temp"] = heat["target_temp"] + round(error)
     table = write(tmp_path / "noise.csv", heats)
-    manifest = train_bof(table, tmp_path / "bof", **COLUMNS, tolerances=(7.5, 20)).manifest
+    manifest = train_bof(table, tmp_path / "bof", COLUMNS, tolerances=(7.5, 20)).manifest
     assert manifest.no_skill == ["within_7.5", "within_20", "too_cold", "too_hot"]
     assert manifest.alarm_thresholds == {}
     assert classify(tmp_path / "bof", table)[0].no_skill == manifest.no_skill
@@ -110,7 +111,7 @@ def test_the_same_heats_and_seed_give_the_same_model_in_any_column_order(tmp_pat
     heats = [heat | {"<b>ore</b>": heat["ore"] % 7} for heat in simulate_heats(120, seed=4)]
     mirrored = [dict(reversed(heat.items())) for heat in heats]
     first, second = (
-        train_bof(write(tmp_path / f"{n}.csv", rows), tmp_path / n, **COLUMNS).manifest
+        train_bof(write(tmp_path / f"{n}.csv", rows), tmp_path / n, COLUMNS).manifest
         for n, rows in (("a", heats), ("b", mirrored))
     )
     assert first.id == second.id == HeatClassifier.load(tmp_path / "a").id
@@ -122,7 +123,7 @@ def test_later_readings_never_reach_the_model_that_is_scored_on_them(tmp_path):
     heats = simulate_heats(100, seed=6)
     changed = heats[:60] + [heat | {"end_temp": 1600 + n} for n, heat in enumerate(heats[60:])]
     first, second = (
-        train_bof(write(tmp_path / f"{n}.csv", rows), tmp_path / n, **COLUMNS).predictions
+        train_bof(write(tmp_path / f"{n}.csv", rows), tmp_path / n, COLUMNS).predictions
         for n, rows in (("a", heats), ("b", changed))
     )
     np.testing.assert_array_equal(first.probabilities, second.probabilities)

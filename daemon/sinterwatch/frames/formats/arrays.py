@@ -17,7 +17,7 @@ HOTTEST_CELSIUS = 3500.0  # above the range of any thermal camera
 MAX_COUNT = 2**16 - 1
 
 
-class DecodedImage(NamedTuple):
+class RawFrame(NamedTuple):
     """All that a file itself says of a frame."""
 
     pixels: np.ndarray
@@ -27,14 +27,14 @@ class DecodedImage(NamedTuple):
     camera: CameraInfo = CameraInfo()
 
 
-def from_array(array: np.ndarray, time: datetime | None = None) -> DecodedImage:
+def from_array(array: np.ndarray, time: datetime | None = None) -> RawFrame:
     """8 bits are a picture for the eye, wider integers are counts, and fractions are °C."""
     if array.ndim == 3 and array.dtype == np.uint8:
-        return DecodedImage(np.ascontiguousarray(array[..., :3]), "colour", time)
+        return RawFrame(np.ascontiguousarray(array[..., :3]), "colour", time)
     if array.ndim == 3:
         return _from_wide_channels(array[..., :3], time)
     if array.dtype == np.uint8:
-        return DecodedImage(np.dstack([array] * 3), "colour", time)
+        return RawFrame(np.dstack([array] * 3), "colour", time)
     if array.dtype.kind == "f":
         return from_numbers(array, time)
     if array.dtype != np.uint16 and not 0 <= array.min() <= array.max() <= MAX_COUNT:
@@ -42,10 +42,10 @@ def from_array(array: np.ndarray, time: datetime | None = None) -> DecodedImage:
             f"its whole numbers, {array.min()} to {array.max()}, are not 16-bit counts;"
             " save it as °C in floating point"
         )
-    return DecodedImage(np.ascontiguousarray(array, np.uint16), "counts", time)
+    return RawFrame(np.ascontiguousarray(array, np.uint16), "counts", time)
 
 
-def _from_wide_channels(array: np.ndarray, time: datetime | None) -> DecodedImage:
+def _from_wide_channels(array: np.ndarray, time: datetime | None) -> RawFrame:
     if (array == array[..., :1]).all():
         return from_array(array[..., 0], time)
     if array.dtype != np.uint16:
@@ -53,15 +53,15 @@ def _from_wide_channels(array: np.ndarray, time: datetime | None) -> DecodedImag
     return from_array((array >> 8).astype(np.uint8), time)
 
 
-def from_numbers(values: np.ndarray, time: datetime | None = None) -> DecodedImage:
+def from_numbers(values: np.ndarray, time: datetime | None = None) -> RawFrame:
     """Numbers with no stated unit are °C, unless they are whole and too large for that."""
     could_be_counts = HOTTEST_CELSIUS < values.max() <= MAX_COUNT and values.min() >= 0
     if could_be_counts and (values == np.rint(values)).all():
-        return DecodedImage(np.ascontiguousarray(values, np.uint16), "counts", time)
+        return RawFrame(np.ascontiguousarray(values, np.uint16), "counts", time)
     return from_celsius(values, time)
 
 
-def from_celsius(values: np.ndarray, time: datetime | None = None) -> DecodedImage:
+def from_celsius(values: np.ndarray, time: datetime | None = None) -> RawFrame:
     low, high = float(values.min()), float(values.max())
     if not np.isfinite([low, high]).all():
         row, column = np.argwhere(~np.isfinite(values))[0] + 1
@@ -71,10 +71,10 @@ def from_celsius(values: np.ndarray, time: datetime | None = None) -> DecodedIma
         )
     if low < ABSOLUTE_ZERO - 0.1 or high > HOTTEST_CELSIUS:
         raise InputError(f"{low:g} to {high:g} cannot be °C; export temperatures or whole counts")
-    return DecodedImage(np.ascontiguousarray(values, np.float32), "celsius", time)
+    return RawFrame(np.ascontiguousarray(values, np.float32), "celsius", time)
 
 
-def read_npy(data: bytes) -> DecodedImage:
+def read_npy(data: bytes) -> RawFrame:
     file = io.BytesIO(data)
     try:
         # The header alone is read first: np.load would allocate whatever size it claims.

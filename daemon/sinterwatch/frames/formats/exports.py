@@ -5,12 +5,7 @@ import re
 import numpy as np
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.formats.arrays import (
-    ABSOLUTE_ZERO,
-    DecodedImage,
-    from_celsius,
-    from_numbers,
-)
+from sinterwatch.frames.formats.arrays import ABSOLUTE_ZERO, RawFrame, from_celsius, from_numbers
 from sinterwatch.frames.formats.matrix import Matrix, as_text, read_matrix
 from sinterwatch.tables.times import find_time
 
@@ -27,7 +22,7 @@ _UNITS = {
 }
 
 
-def read_export(data: bytes) -> DecodedImage:
+def read_export(data: bytes) -> RawFrame:
     matrix = read_matrix(as_text(data))
     if len(matrix.values) < 2:
         raise InputError("it holds one row of numbers; export the whole frame, one row a line")
@@ -69,7 +64,7 @@ def _refuse_named_columns(line: str, width: int) -> None:
         )
 
 
-def _read_irbis(settings: dict[str, str], matrix: Matrix) -> DecodedImage:
+def _read_irbis(settings: dict[str, str], matrix: Matrix) -> RawFrame:
     content = settings.get("content", "temperature")
     if not content.lower().startswith("temp"):
         raise InputError(f"it holds {content[:30]!r}, not temperatures; export the thermogram")

@@ -6,12 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.formats.arrays import (
-    ABSOLUTE_ZERO,
-    HOTTEST_CELSIUS,
-    MAX_COUNT,
-    DecodedImage,
-)
+from sinterwatch.frames.formats.arrays import ABSOLUTE_ZERO, HOTTEST_CELSIUS, MAX_COUNT, RawFrame
 from sinterwatch.frames.frame import Calibration, CameraInfo
 from sinterwatch.frames.limits import check_size
 
@@ -29,7 +24,7 @@ _TIME = 1624
 _PIXELS = 1728
 
 
-def read_irb(data: bytes) -> DecodedImage:
+def read_irb(data: bytes) -> RawFrame:
     try:
         return _read_image(data, _find_image(data))
     except (struct.error, ValueError):
@@ -47,7 +42,7 @@ def _find_image(data: bytes) -> int:
     return int(images[0, 3])
 
 
-def _read_image(data: bytes, block: int) -> DecodedImage:
+def _read_image(data: bytes, block: int) -> RawFrame:
     depth, compression, width, height = struct.unpack_from("<4H", data, block)
     if compression:
         raise InputError(f"the .irb file uses compression {compression}; {_EXPORT}")
@@ -61,9 +56,7 @@ def _read_image(data: bytes, block: int) -> DecodedImage:
     table = np.interp(np.arange(MAX_COUNT + 1) / 256, np.arange(256), kelvin) + ABSOLUTE_ZERO
     calibration = Calibration(table=table.astype(np.float32))
     # The copy aligns the pixels, which may start at an odd byte.
-    return DecodedImage(
-        pixels.copy(), "celsius", _time(data, block), calibration, _camera(data, block)
-    )
+    return RawFrame(pixels.copy(), "celsius", _time(data, block), calibration, _camera(data, block))
 
 
 def _time(data: bytes, block: int) -> datetime | None:

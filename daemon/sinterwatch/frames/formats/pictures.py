@@ -10,7 +10,7 @@ import numpy as np
 from PIL import BmpImagePlugin, ExifTags, Image, ImageOps, JpegImagePlugin, PngImagePlugin
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.formats.arrays import DecodedImage, from_array
+from sinterwatch.frames.formats.arrays import RawFrame, from_array
 from sinterwatch.frames.limits import check_size
 from sinterwatch.tables.times import find_time
 
@@ -27,7 +27,7 @@ _PNG_DEPTH = 24  # where the header states the bits a channel
 _JPEG_END = b"\xff\xd9"
 
 
-def read_picture(data: bytes) -> DecodedImage:
+def read_picture(data: bytes) -> RawFrame:
     file = io.BytesIO(data)
     try:
         image = _FORMATS[data[:2]](file)

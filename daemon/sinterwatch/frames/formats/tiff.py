@@ -9,7 +9,7 @@ import numpy as np
 import tifffile
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.formats.arrays import DecodedImage, from_array
+from sinterwatch.frames.formats.arrays import RawFrame, from_array
 from sinterwatch.frames.limits import check_size
 from sinterwatch.tables.times import find_time
 
@@ -20,7 +20,7 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 _DAMAGED = "the TIFF is cut short or damaged; copy it again"
 
 
-def read_tiff(data: bytes) -> DecodedImage:
+def read_tiff(data: bytes) -> RawFrame:
     try:
         stamp = _check_header(data)
         pixels = decode_by_opencv(data)

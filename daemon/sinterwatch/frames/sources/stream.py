@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 import cv2
 
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, explain_os_error
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.limits import check_size
 from sinterwatch.frames.settings import SourceSettings
@@ -82,13 +82,9 @@ class StreamSource:
         settings = self._settings
         url = settings.url_with_password()
         # FFmpeg gives no cause, so find out first whether anything answers at all.
-        try:
+        remedy = "check the address, the cable and the camera's power"
+        with explain_os_error(f"{settings.shown} cannot be reached", remedy):
             socket.create_connection(settings.address, settings.effective_timeout_seconds).close()
-        except OSError as error:
-            raise InputError(
-                f"{settings.shown} cannot be reached ({error.strerror or error});"
-                " check the address, the cable and the camera's power"
-            ) from None
         video = open_video(url, max(settings.effective_timeout_seconds, _OPEN_SECONDS), live=True)
         if not video.isOpened():
             raise InputError(

@@ -1,11 +1,10 @@
 """What a plant could use instead: a tuned SVC for each label, on z-scored inputs."""
 
-from itertools import product
-
 import numpy as np
+from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -39,18 +38,16 @@ def svc_aucs(
     scale = 1 / max(features[train].var(axis=0).sum(), 1e-9)
     kernels = {gamma: rbf_kernel(features[train], gamma=gamma * scale) for gamma in _GAMMAS}
     folds = list(KFold(3).split(train))
+    search = GridSearchCV(SVC(kernel="precomputed"), {"C": _COSTS}, scoring=_fold_auc, cv=folds)
     aucs: dict[str, float | None] = {}
     for label, truth in true_labels(heats.errors, tolerances).items():
         known = truth[train]
         if not all(0 < known[rows].mean() < 1 for rows, _ in folds):
             aucs[label] = None
             continue
-        mean_aucs = {
-            (gamma, cost): _cross_validate(kernels[gamma], known, cost, folds)
-            for gamma, cost in product(_GAMMAS, _COSTS)
-        }
-        gamma, cost = max(mean_aucs, key=mean_aucs.__getitem__)
-        svc = SVC(C=cost, kernel="precomputed").fit(kernels[gamma], known)
+        searches = {gamma: clone(search).fit(kernel, known) for gamma, kernel in kernels.items()}
+        gamma = max(searches, key=lambda each: searches[each].best_score_)
+        svc = searches[gamma].best_estimator_
         basis = features[train[svc.support_]]
         scores = [
             rbf_kernel(features[rows], basis, gamma * scale) @ svc.dual_coef_[0]
@@ -61,11 +58,5 @@ def svc_aucs(
     return aucs
 
 
-def _cross_validate(
-    kernel: np.ndarray, truth: np.ndarray, cost: float, folds: list[tuple[np.ndarray, np.ndarray]]
-) -> float:
-    mean_aucs = []
-    for train, held in folds:
-        svc = SVC(C=cost, kernel="precomputed").fit(kernel[np.ix_(train, train)], truth[train])
-        mean_aucs.append(auc(truth[held], svc.decision_function(kernel[np.ix_(held, train)])))
-    return float(np.nan_to_num(mean_aucs, nan=0.5).mean())
+def _fold_auc(svc: SVC, kernel: np.ndarray, truth: np.ndarray) -> float:
+    return float(np.nan_to_num(auc(truth, svc.decision_function(kernel)), nan=0.5))

@@ -1,7 +1,6 @@
 """`train bof`: score a model on the later heats, then fit the one to keep on all of them."""
 
 import io
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -31,15 +30,8 @@ _KNOWN_ANSWERS = 8
 def train_bof(
     table: Path,
     out: Path,
+    columns: Columns,
     *,
-    id_column: str,
-    actual: str,
-    target: str,
-    inputs: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    categories: Sequence[str] = (),
-    zero_is_missing: Sequence[str] = (),
-    zero_is_real: Sequence[str] = (),
     tolerances: tuple[float, float] = Tolerances(),
     alarm_precision: float = 0.6,
     encoding: str | None = None,
@@ -50,9 +42,6 @@ def train_bof(
     if not 0 < tolerances.inner < tolerances.outer < 500:
         raise InputError("--tolerances takes two sizes in °C, the smaller first, such as 10,15")
     refuse_existing(out)
-    columns = Columns(
-        id_column, actual, target, inputs, ignore, categories, zero_is_missing, zero_is_real
-    )
     heats = read_training_heats(table, columns, tolerances, encoding)
     earlier, later = split(heats)
     say(f"Tuning on the earlier {len(earlier)} heats, to score on the later {len(later)}")

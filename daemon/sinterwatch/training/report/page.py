@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sinterwatch.errors import InputError
+from sinterwatch.errors import explain_os_error
 
 TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."),
@@ -77,13 +77,9 @@ class Report:
         return page.encode(errors="replace")  # a file's name need not be valid Unicode
 
     def write(self, path: Path) -> None:
-        try:
+        with explain_os_error(f"cannot write the report {path}", "choose another --report"):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(self.html())
-        except OSError as error:
-            raise InputError(
-                f"cannot write the report {path} ({error.strerror}): choose another --report"
-            ) from None
 
     def _add(self, kind: str, **content: Any) -> None:
         self._blocks.append({"kind": kind, **content})

@@ -6,6 +6,7 @@ from starlette.responses import Response
 from sinterwatch.bundle.store import read_manifest
 from sinterwatch.drawing.thermal import scale_for
 from sinterwatch.errors import InputError
+from sinterwatch.labels.queue import suggest
 from sinterwatch.labels.store import class_name, usual_classes
 from sinterwatch.tables.times import parse_time
 from sinterwatch.web.context import RequestContext
@@ -30,7 +31,7 @@ class _Range(BaseModel):
 
 def show(context: RequestContext) -> Response:
     site, name = context.site, context.camera_name
-    reasons = {suggestion.id: suggestion.reason for suggestion in site.queue.next(name)}
+    reasons = {suggestion.id: suggestion.reason for suggestion in suggest(site.labels, name)}
     verdict_id = context.fields.get("frame") or next(iter(reasons), "")
     frame, verdict = site.frame_and_verdict(verdict_id, context.overview) or (None, None)
     if verdict and verdict.camera != name:
