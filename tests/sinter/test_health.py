@@ -18,7 +18,7 @@ from tests.support.strand import aimed, changed, picture, site, watch
 SHORT_LIMIT = WatchSettings(health={"no_discharge_seconds": 40})
 
 
-def folder_lookout():
+def folder_selector():
     return FrameSelector(WatchSettings(), every_frame=True, replay_folder=True)
 
 
@@ -39,15 +39,15 @@ def test_a_fault_is_named_and_clears_unaided(query, condition, raised_by, cleare
     _, (raised, fault), (cleared, recovered) = watched.conditions
     assert (fault, recovered) == (condition, "ok")
     assert raised <= raised_by < 75 <= cleared <= cleared_by
-    assert watched.found_once()[-1]
-    assert watched.sightings[-1][1].health.status == NE107.NORMAL
+    assert watched.outcomes()[-1] == "clear"
+    assert watched.keys[-1].health.status == NE107.NORMAL
 
 
 @pytest.mark.parametrize(
     "fault", ["frozen:30-55", "covered:30-55", "covered:38-42", "silent:30-55"]
 )
 def test_the_return_of_the_picture_is_no_discharge(fault):
-    assert watch(site(f"pallets=3&faults={fault}")).invented() == []
+    assert watch(site(f"pallets=3&faults={fault}")).strays() == []
 
 
 def test_a_picture_that_freezes_ahead_of_the_codec_is_frozen():
@@ -63,7 +63,7 @@ def test_one_garbled_frame_does_not_blind_it():
     garbage[:, 80:] = 60_000
     frames = changed(film(options), lambda pixels, clock: garbage if clock == 12 else pixels)
     watched = watch(options, frames=frames)
-    assert (watched.faults(), watched.found_once()[-1]) == ([], True)
+    assert (watched.faults(), watched.outcomes()[-1]) == ([], "clear")
 
 
 def test_steam_that_leaves_a_faint_picture_is_obscuring():
@@ -83,7 +83,7 @@ def test_an_announced_stop_is_no_fault(faults):
     options = site(f"pallets=3&unit=colour&faults={faults}")
     watched = watch(options, SHORT_LIMIT, stopped=lambda clock: 38 < clock < 105)
     assert watched.faults() == []
-    assert watched.found_once() == [True] * 3
+    assert watched.outcomes() == ["clear"] * 3
 
 
 def test_a_stop_hides_no_frozen_radiometric_camera():
@@ -94,7 +94,7 @@ def test_a_stop_hides_no_frozen_radiometric_camera():
 def test_a_fouling_window_needs_maintenance_until_it_is_wiped():
     watched = watch(site("pallets=34&period=12&fps=2&states=normal&faults=fouling:170-370"))
     assert [condition for _, condition in watched.conditions] == ["ok", "fouling", "ok"]
-    statuses = {sighting.health.status for _, sighting in watched.sightings}
+    statuses = {key.health.status for key in watched.keys}
     assert statuses == {NE107.NORMAL, NE107.MAINTENANCE_REQUIRED}
 
 
@@ -102,17 +102,19 @@ def test_a_fouling_window_needs_maintenance_until_it_is_wiped():
 def test_a_strand_that_goes_cold_for_long_is_not_fouling(has_corners):
     options = site("")
     face = (aimed(options) if has_corners else WatchSettings()).face
-    glimpses = [Thumbnail.of(labelled.frame, face) for labelled in labelled_faces(300, 4, options)]
+    thumbnails = [
+        Thumbnail.of(labelled.frame, face) for labelled in labelled_faces(300, 4, options)
+    ]
     fouling = FoulingMonitor(WatchSettings().health.fouling_share)
-    for glimpse in sorted(glimpses, key=lambda glimpse: -glimpse.contrast):
-        fouling.see(glimpse)
+    for thumbnail in sorted(thumbnails, key=lambda thumbnail: -thumbnail.contrast):
+        fouling.see(thumbnail)
         assert not fouling.fouled
 
 
 def test_a_folder_has_no_frozen_or_discharge_check():
-    lookout, frame = folder_lookout(), next(film(site("")))
+    selector, frame = folder_selector(), next(film(site("")))
     for clock in range(300):
-        assert lookout.see(replace(frame, clock=clock)).health.condition == "ok"
+        assert selector.see(replace(frame, clock=clock)).health.condition == "ok"
 
 
 @pytest.mark.parametrize(
@@ -128,12 +130,12 @@ def test_a_folder_has_no_frozen_or_discharge_check():
 )
 def test_a_stored_frame_is_checked_for_saturation(change, condition):
     face = next(f for f in labelled_faces(5, 0, site("")) if f.state == "under")
-    assert folder_lookout().see(change(face.frame)).health.condition == condition
+    assert folder_selector().see(change(face.frame)).health.condition == condition
 
 
 def test_real_pictures_of_other_things_raise_no_fault(data_dir):
     paths = find_frames(data_dir / "images")[::20] + find_frames(data_dir / "radiometric/irb")
     paths += [data_dir / "radiometric/counts16.tiff", data_dir / "radiometric/smartview/Main.txt"]
-    lookout = folder_lookout()
+    selector = folder_selector()
     assert len(paths) > 50
-    assert {lookout.see(read_frame(path)).health.condition for path in paths} == {"ok"}
+    assert {selector.see(read_frame(path)).health.condition for path in paths} == {"ok"}

@@ -48,13 +48,13 @@ def test_counts_are_not_measured_as_degrees():
 
 def test_key_frames_seen_at_an_angle_give_the_true_thickness():
     options = site("pallets=6&states=under,normal,over&corners=.2,.2,.9,.35,.85,.55,.1,.6")
-    errors = watch(options).thickness_errors(options)
+    errors = [error for error, _ in watch(options).thickness_errors(aimed(options))]
     assert len(errors) == 6
     assert max(errors) < 0.02
 
 
 def test_a_simulated_cold_lane_is_uneven_and_other_faces_are_not():
     options = site("pallets=6&states=normal,over,under&faults=lane:55")
-    evenness = [measure(s.frame, aimed(options)).evenness for _, s in watch(options).sightings]
+    evenness = [measure(s.frame, aimed(options)).evenness for s in watch(options).keys]
     assert min(evenness[:3]) > 0.6
     assert max(evenness[3], evenness[5]) < 0.5

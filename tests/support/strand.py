@@ -1,91 +1,124 @@
-"""Plays the simulated strand to a FrameSelector, and holds what it saw against the ground truth."""
+"""Plays a simulated tail to a FrameSelector, and holds its choices against the ground truth."""
 
-import bisect
-import itertools
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.envelope import utc_now
-from sinterwatch.simulator import strand
 from sinterwatch.simulator.options import Options
-from sinterwatch.simulator.source import duration, film
+from sinterwatch.simulator.scene import Scene
+from sinterwatch.simulator.source import film
+from sinterwatch.simulator.truth import discharges
 from sinterwatch.sinter.redlayer import measure
 from sinterwatch.sinter.selector import FrameSelector
-from sinterwatch.sinter.settings import FaceSettings, WatchSettings
+from sinterwatch.sinter.settings import FaceSettings, KeyFrameSettings, WatchSettings
 
-LATEST_VERDICT = 5
+# A key frame belongs to a discharge from when its pallet may tilt until the face has cooled.
+BEFORE_FALL, AFTER_FALL = 9, 15
+MAX_DELAY = 8  # seconds from a key frame to its verdict
+
+
+@dataclass
+class TrueFall:
+    start: float
+    thickness: float
+    is_clear: Callable[[float], bool]
+    ideal_frame: Callable[[], Frame]
 
 
 @dataclass
 class Watched:
-    pallets: list  # the truth, from the pallet that fell before the start
-    sightings: list = field(default_factory=list)  # (clock when given, SelectedFrame)
+    falls: list  # those in view
+    selected: list = field(default_factory=list)  # (clock when given, SelectedFrame)
     conditions: list = field(default_factory=list)  # (clock, condition), at each change
 
-    def pallet_of(self, sighting):
-        starts = [falls[0].start for falls in self.pallets]
-        return bisect.bisect_right(starts, sighting.frame.clock) - 1
+    def play(self, frames, settings, stopped=lambda clock: False):
+        selector = FrameSelector(settings, every_frame=False, replay_folder=False)
+        for frame in filter(None, frames):
+            selector.strand_stopped = stopped(frame.clock)
+            if key := selector.see(frame):
+                self.selected.append((frame.clock, key))
+            if not self.conditions or self.conditions[-1][1] != selector.health.condition:
+                self.conditions.append((frame.clock, selector.health.condition))
+        if key := selector.flush():
+            self.selected.append((frame.clock, key))
+        return self
 
-    def delays(self):
-        """For each pallet, how long after its fall each of its sightings was given."""
-        delays = [[] for _ in self.pallets]
-        for clock, sighting in self.sightings:
-            number = self.pallet_of(sighting)
-            delays[number].append(clock - self.pallets[number][0].start)
-        return delays
+    @property
+    def keys(self):
+        return [key for _, key in self.selected]
 
-    def found_once(self):
-        """For each pallet that fell in view: whether it gave one sighting, and in time."""
-        return [len(own) == 1 and own[0] <= LATEST_VERDICT for own in self.delays()[1:]]
+    def keys_of(self, fall):
+        return [k for k in self.keys if -BEFORE_FALL <= k.frame.clock - fall.start < AFTER_FALL]
 
-    def invented(self):
-        return [delay for own in self.delays() for delay in own if delay > LATEST_VERDICT]
+    def outcomes(self):
+        """For each fall: clear, dim, old face, no clear face, missed or several."""
+        return [_outcome(fall, self.keys_of(fall)) for fall in self.falls]
 
-    def fall_of(self, sighting):
-        falls = self.pallets[self.pallet_of(sighting)]
-        return falls[-1] if falls[-1].start <= sighting.frame.clock else falls[0]
+    def strays(self):
+        """The clocks of key frames that belong to no fall."""
+        owned = [key for fall in self.falls for key in self.keys_of(fall)]
+        return [key.frame.clock for key in self.keys if key not in owned]
 
-    def clear(self):
-        falls = ((self.fall_of(s), s.frame.clock) for _, s in self.sightings)
-        return [fall.clear_from <= clock <= fall.clear_until for fall, clock in falls]
+    def longest_delay(self):
+        return max(clock - key.frame.clock for clock, key in self.selected)
 
-    def thickness_errors(self, options):
-        settings = aimed(options)
+    def thickness_errors(self, settings):
+        """For each measured pallet: the error of its key frame, and that of its ideal frame."""
         return [
-            abs(
-                measure(s.frame, settings).thickness
-                - self.fall_of(s).cake.thickness(options.contrast)
-            )
-            for _, s in self.sightings
+            [
+                abs(measure(frame, settings).thickness - fall.thickness)
+                for frame in (key.frame, fall.ideal_frame())
+            ]
+            for fall in self.falls
+            for key in filter(_is_measured, self.keys_of(fall)[:1])
         ]
 
     def faults(self):
         return [condition for _, condition in self.conditions if condition != "ok"]
 
 
+def tally(all_watched):
+    counts = Counter(outcome for watched in all_watched for outcome in watched.outcomes())
+    counts["falls"] = counts.total()
+    counts["one"] = counts["clear"] + counts["dim"] + counts["old face"]
+    counts["stray"] = counts["several"] + sum(len(watched.strays()) for watched in all_watched)
+    return counts
+
+
+def _is_measured(key):
+    return key.clarity >= KeyFrameSettings().min_clarity
+
+
+def _outcome(fall, keys):
+    if len(keys) != 1:
+        return "several" if keys else "missed"
+    if not _is_measured(keys[0]):
+        return "no clear face"
+    clock = keys[0].frame.clock
+    return "old face" if clock < fall.start else "clear" if fall.is_clear(clock) else "dim"
+
+
 def site(query):
-    return Options.of(f"sim://?size=160x120&fps=4&period=20&{query}")
+    return Options.of(f"sim://?size=160x120&fps=5&period=20&{query}")
 
 
 def aimed(options):
     return WatchSettings(face=FaceSettings(corners=options.corners))
 
 
-def true_pallets(options):
-    end = duration(options)
-    return list(itertools.takewhile(lambda falls: falls[0].start < end, strand.pallets(options)))
+def true_falls(options):
+    scene = Scene(options)
+    return [
+        TrueFall(d.start, d.thickness, d.is_clear, lambda d=d: scene.frame(d, d.ideal, utc_now()))
+        for d in list(discharges(options))[1:]
+    ]
 
 
 def watch(options, settings=None, frames=None, stopped=lambda clock: False):
-    lookout = FrameSelector(settings or aimed(options), every_frame=False, replay_folder=False)
-    watched = Watched(true_pallets(options))
-    for frame in filter(None, film(options) if frames is None else frames):
-        lookout.strand_stopped = stopped(frame.clock)
-        if sighting := lookout.see(frame):
-            watched.sightings.append((frame.clock, sighting))
-        if not watched.conditions or watched.conditions[-1][1] != lookout.health.condition:
-            watched.conditions.append((frame.clock, lookout.health.condition))
-    return watched
+    frames = film(options) if frames is None else frames
+    return Watched(true_falls(options)).play(frames, settings or aimed(options), stopped)
 
 
 def picture(pixels, unit="celsius", **fields):

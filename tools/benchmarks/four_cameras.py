@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from tests.support.broker import wait_until
-from tests.support.strand import LATEST_VERDICT
+from tests.support.strand import AFTER_FALL
 from tools.benchmarks._cameras import FPS, Loop
 from tools.benchmarks._common import show
 from tools.benchmarks._plant import cpu_seconds, demo_bundles, megabytes, plant
@@ -45,7 +45,7 @@ def run(quick: bool) -> None:
         verdicts = listener.bodies(f"sinterwatch/sinter/{name}/state", lambda body: body["frame"])
         played = [lap + fall for lap in range(0, int(frames), length) for fall in falls]
         seen = _pallets_seen([int(Path(body["frame"]).stem) for body in verdicts], falls)
-        expected = {n for n, fall in enumerate(played) if fall + LATEST_VERDICT * FPS <= frames}
+        expected = {n for n, fall in enumerate(played) if fall + AFTER_FALL * FPS <= frames}
         due, found = due + len(expected), found + len(expected & set(seen))
         extra += len(seen) - len(set(seen))
         doubtful += sum(body["quality"] != "good" for body in verdicts)

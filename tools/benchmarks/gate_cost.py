@@ -18,12 +18,12 @@ def run(quick: bool) -> None:
     # At the camera's own pace, so that caches are as cold as they would be.
     source = SimulatedSource("sim://?fps=30&period=20")
     settings = aimed(source.options)
-    lookout = FrameSelector(settings, every_frame=False, replay_folder=False)
+    selector = FrameSelector(settings, every_frame=False, replay_folder=False)
     spent = 0.0
     for frame in itertools.islice(source.frames(), 30 * seconds):
         start = time.thread_time()
-        if sighting := lookout.see(frame):
-            measure(sighting.frame, settings)
+        if key := selector.see(frame):
+            measure(key.frame, settings)
         spent += time.thread_time() - start
     share = spent / seconds
-    show("gate, health and red layer", f"{share:.1%} of a core", "< 10%", share < 0.1)
+    show("gate, health and red layer", f"{share:.1%} of a core", "< 4%", share < 0.04)

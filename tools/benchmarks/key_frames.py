@@ -1,73 +1,75 @@
-"""The key-frame gate and the red layer against the simulator's truth.
+"""The key-frame gate and the red layer against the truth of two independent simulators.
 
-The sites are drawn at random. None was used to set the gate's limits: after changing those, take
-a new seed.
+None of these sites was used to set the gate's limits: after changing those, take new ones.
 """
 
 import cv2
 import numpy as np
 
-from sinterwatch.simulator.options import Options
 from sinterwatch.sinter.settings import WatchSettings
 from tests.support.h264 import as_h264
-from tests.support.strand import Watched, watch
-from tools.benchmarks._common import show
+from tests.support.second_tail import SecondTail
+from tests.support.sites import random_site
+from tests.support.strand import MAX_DELAY, Watched, aimed, tally, watch
+from tools.benchmarks._common import DATA, show
 
-SEED = 90_466_213
-SITES = 10
-OTHER_CAMERAS = (  # what it is, its options, and whether its corners are given
-    ("counts, 30 Hz", "unit=counts&fps=30&period=24", True),
-    ("colour video, no corners", "unit=colour", False),
-    ("only over-sintered faces, no corners", "states=over", False),
-)
+SITES = range(201, 213)
+OTHER_CAMERAS = {
+    "counts, 30 Hz": ("unit=counts&fps=30&period=24", True),
+    "5 Hz, no corners": ("fps=5", False),
+    "colour, no corners": ("unit=colour&fps=6", False),
+    "only over-sintered faces": ("states=over&fps=6", True),
+}
 
 
 def run(quick: bool) -> None:
     cv2.setNumThreads(0)  # as in a capture process
-    rng = np.random.default_rng(SEED)
-    sites = [_site(rng, 4 if quick else 52) for _ in range(SITES)]
-    watched = [watch(site) for site in sites]
-    _show_discharges("ten simulated sites", watched, targets=True)
-    errors = [e for site, w in zip(sites, watched, strict=True) for e in w.thickness_errors(site)]
-    error = np.mean(errors)
-    show("  red-layer thickness, mean error", f"{error:.4f} of the bed", "< 0.03", error < 0.03)
+    pallets = 3 if quick else 25
+    own = [random_site(seed, f"pallets={pallets}&fps=6&stops=0.03") for seed in SITES]
+    _show_main("our simulator", [(watch(site), aimed(site)) for site in own])
 
-    for name, more, has_corners in OTHER_CAMERAS:
-        site = _site(rng, 3 if quick else 30, more)
-        _show_discharges(name, [watch(site, None if has_corners else WatchSettings())])
+    aimed_runs, unaimed_runs = [], []
+    for site in SITES:
+        tail = SecondTail(DATA, site, pallets)
+        frames = list(tail.frames())
+        aimed_runs.append((Watched(tail.falls()).play(frames, tail.settings), tail.settings))
+        unaimed_runs.append(Watched(tail.falls()).play(frames, WatchSettings()))
+    _show_main("the independent simulator", aimed_runs)
+    _show_briefly("  the same with no corners", unaimed_runs)
 
-    site = _site(rng, 3 if quick else 30, "unit=colour")
-    _show_discharges("H.264 at 300 kbit/s", [watch(site, frames=as_h264(site))])
-
-
-def _site(rng: np.random.Generator, pallets: int, more: str = "") -> Options:
-    left, right = rng.uniform(0.04, 0.2), rng.uniform(0.8, 0.96)
-    top = rng.uniform(0.15, 0.45)
-    bottom = top + rng.uniform(0.16, 0.32)
-    corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
-    corners += rng.uniform(-0.035, 0.035, (4, 2))
-    options = {
-        "seed": rng.integers(1000, 10**6),
-        "corners": ",".join(f"{share:.3f}" for share in corners.flat),
-        "period": rng.uniform(21, 60),
-        "contrast": rng.uniform(0.6, 1.3),
-        "noise": rng.uniform(0.3, 3),
-        "dust": rng.uniform(0.4, 0.9),
-        "shake": rng.uniform(0, 0.001),
-        "shutter": rng.uniform(90, 300),
-    }
-    query = "&".join(f"{name}={value}" for name, value in options.items())
-    return Options.of(f"sim://?size=256x192&pallets={pallets}&stops=0.02&{query}&{more}")
+    few = f"pallets={2 if quick else 10}"
+    for name, (query, has_corners) in OTHER_CAMERAS.items():
+        sites = [random_site(seed, f"{few}&{query}") for seed in SITES[:3]]
+        _show_briefly(name, [watch(s, None if has_corners else WatchSettings()) for s in sites])
+    sites = [random_site(seed, f"{few}&unit=colour") for seed in SITES[:3]]
+    _show_briefly("H.264 at 300 kbit/s", [watch(site, frames=as_h264(site)) for site in sites])
 
 
-def _show_discharges(name: str, watched: list[Watched], targets: bool = False) -> None:
-    for what, judge, least in (
-        (f"{name}: one key frame within 5 s", Watched.found_once, 0.99),
-        ("  key frames in the clear window", Watched.clear, 0.95),
+def _show_main(name: str, runs: list[tuple[Watched, WatchSettings]]) -> None:
+    counts = tally([watched for watched, _ in runs])
+    show(name, f"{len(runs)} sites, {counts['falls']} pallets")
+    for what, key, limit in (
+        ("exactly one verdict, with a measurement", "one", 0.98),
+        ("a clear frame picked", "clear", 0.85),
     ):
-        right = [each for one in watched for each in judge(one)]
-        figure = f"{sum(right)} of {len(right)}, {np.mean(right):.1%}"
-        target = (f">= {least:.0%}", np.mean(right) >= least) if targets else ("", None)
-        show(what, figure, *target)
-    late, faults = (sum(len(f(one)) for one in watched) for f in (Watched.invented, Watched.faults))
-    show("  key frames late or with no fall; false camera faults", f"{late}; {faults}")
+        share = counts[key] / counts["falls"]
+        show(f"  {what}", f"{share:.1%}", f">= {limit:.0%}", share >= limit)
+    for what, key, limit in (("stray verdicts", "stray", 0.02), ("old face", "old face", 0.01)):
+        share = counts[key] / counts["falls"]
+        show(f"  {what}", f"{share:.1%}", f"< {limit:.0%}", share < limit)
+    show("  no clear face seen; missed", f"{counts['no clear face']}; {counts['missed']}")
+    errors = [pair for watched, settings in runs for pair in watched.thickness_errors(settings)]
+    ours, ideal = np.mean(errors, axis=0)
+    figure = f"{ours:.3f}; {ideal:.3f}"
+    show("  thickness error; the ideal frame's", figure, "< 0.015 more", ours - ideal < 0.015)
+    delay = max(watched.longest_delay() for watched, _ in runs)
+    show(
+        "  longest wait after a key frame", f"{delay:.1f} s", f"< {MAX_DELAY} s", delay < MAX_DELAY
+    )
+    show("  false camera faults", str(sum(len(watched.faults()) for watched, _ in runs)))
+
+
+def _show_briefly(name: str, runs: list[Watched]) -> None:
+    counts = tally(runs)
+    figure = f"{counts['one']}, {counts['clear']}, {counts['stray']} of {counts['falls']}"
+    show(f"{name}: one verdict, clear, stray", figure)
