@@ -50,7 +50,10 @@ class Watched:
         return [key for _, key in self.selected]
 
     def keys_of(self, fall):
-        return [k for k in self.keys if -BEFORE_FALL <= k.frame.clock - fall.start < AFTER_FALL]
+        return [key for key in self.keys if self._fall_of(key.frame.clock) is fall]
+
+    def _fall_of(self, clock):
+        return next((f for f in self.falls if -BEFORE_FALL <= clock - f.start < AFTER_FALL), None)
 
     def outcomes(self):
         """For each fall: clear, dim, old face, no clear face, missed or several."""
@@ -58,8 +61,7 @@ class Watched:
 
     def strays(self):
         """The clocks of key frames that belong to no fall."""
-        owned = [key for fall in self.falls for key in self.keys_of(fall)]
-        return [key.frame.clock for key in self.keys if key not in owned]
+        return [key.frame.clock for key in self.keys if not self._fall_of(key.frame.clock)]
 
     def longest_delay(self):
         return max(clock - key.frame.clock for clock, key in self.selected)

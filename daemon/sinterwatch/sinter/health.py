@@ -95,7 +95,8 @@ class HealthMonitor:
         return thumbnail.contrast > MIN_CONTRAST and (quiet or not repeated)
 
     def see_key(self, frame: Frame, thumbnail: Thumbnail, is_clear: bool) -> None:
-        self._undischarged = 0
+        waited = self._last.clock - frame.clock if self._last else 0
+        self._undischarged = min(max(waited, 0), self._undischarged)
         self._at_rest = False
         # Only a fresh face may be hot enough to saturate, so the finding stands until the next.
         self._key_saturated = is_saturated(frame, thumbnail, self._settings)

@@ -14,11 +14,9 @@ import numpy as np
 from sinterwatch.sinter.thumbnail import ROWS, Thumbnail
 
 STRETCHES = 16  # across the width
+SLAB_STRETCHES = 3  # a flame or a loose lump is narrower
 STEADY_SECONDS = 0.2  # sparks and falling cake leave a place sooner
 JUMP_SECONDS = 1.0
-# Rows on each side of the hottest one that may belong to the face. Further down, grate bars and
-# lumps glow. Without corners, the face fills about a quarter of the picture's height.
-FACE_ROWS, FACE_ROWS_WITHOUT_CORNERS = 16, 6
 
 
 class Heat(NamedTuple):
@@ -28,10 +26,12 @@ class Heat(NamedTuple):
     jumps: np.ndarray  # (STRETCHES,) how far `new_peaks` rose in the last JUMP_SECONDS
     steady: np.ndarray  # (ROWS, STRETCHES) old and new heat, without what is moving
 
-    def of_face(self, has_corners: bool) -> np.ndarray:
-        """(STRETCHES,) the new heat around the hottest row. Dust or cake in front lowers it."""
-        reach = FACE_ROWS if has_corners else FACE_ROWS_WITHOUT_CORNERS
-        hottest = int(np.sort(self.new, axis=1)[:, STRETCHES // 2].argmax())
+    def hottest_row(self) -> int:
+        return int(np.sort(self.new, axis=1)[:, STRETCHES // 2].argmax())
+
+    def of_face(self, reach: int) -> np.ndarray:
+        """(STRETCHES,) the new heat within `reach` of the hottest row. Dust or cake lowers it."""
+        hottest = self.hottest_row()
         rows = slice(max(hottest - reach, 0), hottest + reach + 1)
         # Dust is warm itself, and lifts the cold rows.
         above_dust = self.steady[rows] - self.steady[rows].min(axis=0).mean()
@@ -50,12 +50,14 @@ class HeatMeter:
         self._new_peaks = deque([(first.clock, np.zeros(STRETCHES, np.float32))])
         self._explained = np.maximum.accumulate(profile)
 
-    def see(self, thumbnail: Thumbnail) -> Heat:
+    def see(self, thumbnail: Thumbnail, first_row: int) -> Heat:
+        """Nothing above `first_row` counts as new."""
         self.clock = thumbnail.clock
         profile = _profile(thumbnail)
         steady = np.minimum(profile, self._swap(self._profiles, profile, STEADY_SECONDS))
         self._explained = np.minimum(self._explained, np.maximum.accumulate(profile))
         new = np.maximum(steady - self._explained, 0)
+        new[:first_row] = 0
         new_peaks = new.max(axis=0)
         jumps = new_peaks - self._swap(self._new_peaks, new_peaks, JUMP_SECONDS)
         return Heat(new, float(steady.max(axis=0).mean()), new_peaks, jumps, steady)
@@ -72,6 +74,11 @@ class HeatMeter:
             history.popleft()
         history.append((self.clock, latest))
         return history[0][1]
+
+
+def slab_level(stretches: np.ndarray) -> float:
+    """The value that a slab's width of stretches reaches."""
+    return float(np.sort(stretches)[-SLAB_STRETCHES])
 
 
 def _profile(thumbnail: Thumbnail) -> np.ndarray:

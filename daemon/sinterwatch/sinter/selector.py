@@ -8,7 +8,7 @@ import numpy as np
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.health import HEALTHY, SATURATED, STARTING, HealthMonitor, is_saturated
-from sinterwatch.sinter.keyframes import Discharge, Gate
+from sinterwatch.sinter.keyframes import Gate, KeyFrame
 from sinterwatch.sinter.settings import WatchSettings
 from sinterwatch.sinter.thumbnail import Thumbnail
 from sinterwatch.sinter.tracking import locate_face
@@ -55,17 +55,17 @@ class FrameSelector:
         self._gate.interrupt()
         return None if self._every_frame else self._conclude(self._gate.take(math.inf))
 
-    def _conclude(self, discharge: Discharge | None) -> SelectedFrame | None:
-        if discharge is not None:
-            frame, clarity, self._period = discharge
+    def _conclude(self, key: KeyFrame | None) -> SelectedFrame | None:
+        if key is not None:
+            frame, clarity, self._period = key
             face = Thumbnail.of(frame, locate_face(frame, self._settings.face))
             self._monitor.see_key(frame, face, clarity >= self._settings.key_frames.min_clarity)
         before, self.health = self.health, self._monitor.health
         if self.health.condition == "no_discharge" != before.condition:
-            self._gate.forget_usual_heat()
-        if discharge is None:
+            self._gate.forget_usual_face()
+        if key is None:
             return None
-        return SelectedFrame(discharge.frame, self.health, self._period, discharge.clarity)
+        return SelectedFrame(key.frame, self.health, self._period, key.clarity)
 
     def _is_clipped(self, frame: Frame) -> bool:
         if frame.pixels.dtype == np.uint8:  # a stored picture may be drawn on white
