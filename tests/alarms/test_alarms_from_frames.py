@@ -67,7 +67,9 @@ def test_the_front_needs_no_degrees(recogniser, tmp_path, unit):
     assert sorted(limits.fronts, key=limits.fronts.get) == ["over", "normal", "under"]
     frames = frames_of(CASES["under, fouled window"], f"unit={unit}")
     fronts = [limits.measure(face_with_margins(each, face), saturated=False) for each in frames]
-    assert sum(bool(front and front.deviations["normal"] > 2) for front in fronts) >= 10
+    assert (
+        sum(bool(front and front.dim and front.deviations["normal"] > 2) for front in fronts) >= 8
+    )
 
     blank = dataclasses.replace(frames[0], pixels=np.zeros_like(frames[0].pixels))
     assert limits.measure(face_with_margins(blank, face), saturated=False) is None

@@ -69,6 +69,13 @@ def test_a_normal_front_outvotes_a_model_that_a_dirty_window_misleads():
     assert "window" in room["strand1/red_layer"].response
 
 
+def test_the_model_has_no_say_on_a_face_dimmer_than_any_in_training(room):
+    front, sure = burn_front(-0.8), chances(over=0.999)
+    dim = front.model_copy(update={"dim": True})
+    assert room.pallets("o" * 20, probabilities=sure, burn_front=dim) == []
+    assert room.pallets("o" * 20, probabilities=sure, burn_front=front) == RAISED
+
+
 def test_a_class_that_the_front_cannot_see_is_left_to_the_model():
     room = ControlRoom(camera(("normal", "cracked")))
     front = burn_front(1.5, cracked=0.4)

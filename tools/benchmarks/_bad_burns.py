@@ -77,5 +77,5 @@ def report(sites: range) -> None:
                     delays[name] += [pallet] if alarm else []
     print(f"Sites with the right alarm, or rightly without the high one, in {PALLETS} pallets:")
     for name, each in right.items():
-        when = f", raised at pallets {delays[name]}" if delays[name] else ""
+        when = f", by pallet {max(delays[name])}" if delays[name] else ""
         show(name + when, f"{sum(each)} of {len(each)}", "all", all(each))

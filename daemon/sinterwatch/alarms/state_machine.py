@@ -11,7 +11,7 @@ WAITING = ("unacknowledged", "returned")
 
 
 class AlarmText(NamedTuple):
-    """What the operator is told."""
+    """What the operator reads."""
 
     message: str
     response: str

@@ -30,8 +30,8 @@ class AlarmTable:
             self._transitions.append(transition)
 
     def take_transitions(self) -> list[Transition]:
-        news, self._transitions = self._transitions, []
-        return news
+        transitions, self._transitions = self._transitions, []
+        return transitions
 
     def configure(self, name: str, now: datetime, *, unavailable: str | None = None) -> None:
         """Make this alarm exist as config has it. `unavailable` says why it cannot work at all."""

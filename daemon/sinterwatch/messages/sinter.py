@@ -61,6 +61,7 @@ class BurnFront(Part):
     deviations: dict[str, float] = Field(
         description="How many standard deviations it lies above each class's training frames."
     )
+    dim: bool = Field(default=False, description="The layer is dimmer than in any trained class.")
 
 
 class Verdict(Message):

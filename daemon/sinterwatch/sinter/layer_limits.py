@@ -39,6 +39,7 @@ class LayerLimits(Section):
     edges: list[float] = Field(description="The usual `straight_edges` of the face.")
     max_shift: int = Field(description="Rows that a face may lie above or below its usual place.")
     glow: Glow = Field(description="The usual one.")
+    dim_contrast: float = Field(default=0, description="Less is dimmer than any class was.")
     fronts: dict[str, float] = Field(description="Each class's usual front, as a share of the bed.")
     spread: float = Field(gt=0, description="The front's standard deviation within a class.")
 
@@ -69,6 +70,7 @@ class LayerLimits(Section):
         return BurnFront(
             height=round(height, 3),
             deviations={name: round(value, 2) for name, value in deviations.items()},
+            dim=peak - floor < self.dim_contrast,
         )
 
 

@@ -31,7 +31,8 @@ def state_vote(verdict: Verdict, normal: str, vote_probability: float) -> Vote |
     the network knows classes that the front cannot see.
     """
     front = _front_scores(verdict.burn_front, normal)
-    if verdict.quality != "good":
+    front_alone = verdict.quality != "good" or (verdict.burn_front and verdict.burn_front.dim)
+    if front_alone:
         scores = front
     elif not verdict.probabilities or normal not in verdict.probabilities:
         return Vote(FINE if verdict.state == normal else verdict.state)
@@ -46,7 +47,7 @@ def state_vote(verdict: Verdict, normal: str, vote_probability: float) -> Vote |
 
     fault = max((name for name in scores if name != normal), key=scores.__getitem__)
     log_odds = scores[fault] - scores[normal]
-    if verdict.quality != "good" and abs(log_odds) < MIN_FRONT_LOG_ODDS:
+    if front_alone and abs(log_odds) < MIN_FRONT_LOG_ODDS:
         return None
     weight = abs(log_odds) / math.log(vote_probability / (1 - vote_probability))
     return Vote(fault if log_odds > 0 else FINE, min(weight, MAX_WEIGHT))

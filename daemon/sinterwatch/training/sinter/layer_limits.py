@@ -22,6 +22,7 @@ from sinterwatch.training.sinter.dataset import Dataset
 
 MAX_FRAMES = 150
 MIN_MEASURED_SHARE = 0.6
+DIM = 0.8  # of the dimmest class's usual contrast
 MIN_SHIFT = 6  # rows, an eighth of the bed
 MIN_SPREAD = 0.025  # of the bed. A few frames of one afternoon vary less than a strand does.
 
@@ -38,11 +39,12 @@ def learn_layer_limits(dataset: Dataset, face: FaceSettings) -> LayerLimits | No
     views = [face_with_margins(read_frame(example.path), face) for example in sample]
     edges, max_shift = _usual_place(views)
 
-    heights, glows = defaultdict(list), []
+    heights, contrasts, glows = defaultdict(list), defaultdict(list), []
     for example, view in zip(sample, views, strict=True):
         strip = find_face(view, edges, max_shift)
         if strip is not None and (height := front_height(strip, glow := glow_of(strip))):
             heights[example.label].append(height)
+            contrasts[example.label].append(glow.peak - glow.floor)
             glows.append(glow)
     if len(glows) < MIN_MEASURED_SHARE * len(sample):
         return None
@@ -53,6 +55,7 @@ def learn_layer_limits(dataset: Dataset, face: FaceSettings) -> LayerLimits | No
         edges=[round(value, 4) for value in edges.tolist()],
         max_shift=max_shift,
         glow=Glow(*np.median(glows, axis=0).round(1).tolist()),
+        dim_contrast=round(DIM * min(float(np.median(each)) for each in contrasts.values()), 1),
         fronts=fronts,
         spread=max(round(spread, 4), MIN_SPREAD),
     )
