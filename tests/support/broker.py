@@ -12,7 +12,7 @@ from typing import NamedTuple
 from paho.mqtt.client import Client, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 
-WAIT_SECONDS = int(os.environ.get("TEST_PATIENCE", "90"))
+WAIT_SECONDS = int(os.environ.get("TEST_WAIT_SECONDS", "90"))
 
 
 def free_port():

@@ -17,11 +17,11 @@ from sinterwatch.bof.labels import Tolerances, true_labels
 from sinterwatch.bof.records import parse_heats
 from sinterwatch.bof.settings import RecordSettings
 from sinterwatch.bof.table import classify_table
+from sinterwatch.learn.metrics import auc
 from sinterwatch.simulator.converter import write_heats
 from sinterwatch.tables.read import read_table
 from sinterwatch.training.bof.baseline import plain_features
 from sinterwatch.training.bof.heats import Columns, read_training_heats
-from sinterwatch.training.bof.scores import auc
 from sinterwatch.training.bof.train import split, train_bof
 from tools.benchmarks._common import DATA, show, side_by_side
 

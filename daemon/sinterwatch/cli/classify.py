@@ -1,18 +1,14 @@
 """`sinterwatch classify`."""
 
 import os
-from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from sinterwatch.cli.options import AsJson, Bundle, Corners, Encoding, face_from
 from sinterwatch.errors import InputError
-
-if TYPE_CHECKING:
-    from sinterwatch.messages.bof import HeatResult, Rejection
-    from sinterwatch.messages.sinter import Verdict
 
 INSTANCE = "classify"
 
@@ -30,12 +26,12 @@ def classify(
     from sinterwatch.bundle.store import read_manifest
 
     if read_manifest(bundle)["kind"] == "bof":
-        _print_heats(_results(bundle, inputs, encoding), as_json)
+        _classify_heats(bundle, inputs, encoding, as_json)
     else:
-        _print_verdicts(_verdicts(bundle, inputs, corners), as_json)
+        _classify_frames(bundle, inputs, corners, as_json)
 
 
-def _verdicts(bundle: Path, inputs: list[Path], corners: str | None) -> Iterator["Verdict"]:
+def _classify_frames(bundle: Path, inputs: list[Path], corners: str | None, as_json: bool) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     from sinterwatch.frames.files import find_frames
@@ -49,46 +45,36 @@ def _verdicts(bundle: Path, inputs: list[Path], corners: str | None) -> Iterator
         raise InputError(f"there are no frames in {', '.join(map(str, inputs))}")
     recogniser = Recogniser.load(bundle)
     settings = WatchSettings(face=face_from(corners) or recogniser.face)
-    judge = VerdictBuilder(INSTANCE, "replay", settings, recogniser, EVERY_FRAME_VALID_SECONDS)
+    builder = VerdictBuilder(INSTANCE, "replay", settings, recogniser, EVERY_FRAME_VALID_SECONDS)
     threads = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    unusable = []
     try:
-        yield from track(threads.map(judge.file, paths), "Classifying", len(paths))
+        for verdict in track(threads.map(builder.file, paths), "Classifying", len(paths)):
+            if verdict.quality == "unusable":
+                unusable.append(verdict)
+            good = verdict.quality == "good"
+            sure = f"{verdict.confidence:.2f}" if good else f"({verdict.reason})"
+            text = f"{verdict.frame}\t{verdict.state}\t{sure}"
+            print(verdict.model_dump_json() if as_json else text)
     finally:
         threads.shutdown(cancel_futures=True)
-
-
-def _print_verdicts(verdicts: Iterator["Verdict"], as_json: bool) -> None:
-    unusable = []
-    for verdict in verdicts:
-        if verdict.quality == "unusable":
-            unusable.append(verdict)
-        sure = f"{verdict.confidence:.2f}" if verdict.quality == "good" else f"({verdict.reason})"
-        print(verdict.model_dump_json() if as_json else f"{verdict.frame}\t{verdict.state}\t{sure}")
     if unusable:
         others = f" (and {len(unusable) - 1} more)" if len(unusable) > 1 else ""
         raise InputError(f"cannot classify {unusable[0].frame}{others}: {unusable[0].reason}")
 
 
-def _results(
-    bundle: Path, tables: list[Path], encoding: str | None
-) -> Iterator["HeatResult | Rejection"]:
+def _classify_heats(bundle: Path, tables: list[Path], encoding: str | None, as_json: bool) -> None:
     from sinterwatch.bof.classifier import HeatClassifier
     from sinterwatch.bof.table import classify_table
+    from sinterwatch.messages.bof import Rejection
+    from sinterwatch.messages.envelope import Origin
 
     classifier = HeatClassifier.load(bundle)
-    for table in tables:
-        yield from classify_table(
-            classifier,
-            table,
-            encoding=encoding,
-            instance=INSTANCE,
-            origin="simulated" if classifier.simulated else "replay",
-        )
-
-
-def _print_heats(answers: Iterator["HeatResult | Rejection"], as_json: bool) -> None:
-    from sinterwatch.messages.bof import Rejection
-
+    origin: Origin = "simulated" if classifier.simulated else "replay"
+    answers = chain.from_iterable(
+        classify_table(classifier, table, encoding=encoding, instance=INSTANCE, origin=origin)
+        for table in tables
+    )
     scored, last_reason = False, "the table has no rows"
     for answer in answers:
         if isinstance(answer, Rejection):

@@ -19,8 +19,7 @@ from sinterwatch.cli import (
     probe,
     retrain,
     run,
-    simulate_frames,
-    simulate_heats,
+    simulate,
     train_bof,
     train_sinter,
 )
@@ -29,11 +28,6 @@ from sinterwatch.errors import InputError
 train = typer.Typer(help="Train a bundle from labelled frames or heats.", no_args_is_help=True)
 train.command("sinter")(train_sinter.train_sinter)
 train.command("bof")(train_bof.train_bof)
-
-simulate = typer.Typer(help="Write simulated frames or heats.", no_args_is_help=True)
-simulate.command()(simulate_frames.faces)
-simulate.command()(simulate_frames.strand)
-simulate.command()(simulate_heats.heats)
 
 app = typer.Typer(
     help="Watch a sinter machine's tail and a BOF's heats.",
@@ -55,7 +49,7 @@ app.command()(logins.login)
 app.add_typer(train, name="train")
 app.add_typer(labels.app, name="labels")
 app.add_typer(models.app, name="models")
-app.add_typer(simulate, name="simulate")
+app.add_typer(simulate.app, name="simulate")
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sinterwatch.cli.options import AsJson
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, explain_os_error
 
 if TYPE_CHECKING:
     from sinterwatch.frames.settings import SourceSettings
@@ -54,10 +54,8 @@ def probe(
     if not as_json:
         print(_as_text(report))
     save = save or Path(f"probe-{found.last.time:%Y%m%dT%H%M%S.%f}Z{FRAME_SUFFIX}")
-    try:
+    with explain_os_error(f"cannot write {save}", "choose another --save"):
         write_frame(found.last, save)
-    except OSError as error:
-        raise InputError(f"cannot write {save}: {error.strerror}; choose with --save") from None
     print(json.dumps(report | {"saved": str(save)}) if as_json else f"{'saved':<12}{save}")
 
 

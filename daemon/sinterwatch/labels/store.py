@@ -78,9 +78,6 @@ class LabelState:
                 return place
         return None
 
-    def accepts_range(self, frame: str) -> bool:
-        return frame not in self.labels or self.labels[frame].ranged
-
     def _apply(self, step: Step) -> None:
         ranged = step.action == "range"
         for mark in step.marks:
@@ -91,7 +88,7 @@ class LabelState:
                 continue
             label = Label(mark.name, step.camera, step.time, step.user, step.origin, ranged)
             for frame in mark.frames:
-                if not ranged or self.accepts_range(frame):
+                if not ranged or frame not in self.labels or self.labels[frame].ranged:
                     self.labels[frame] = label
 
 
@@ -103,28 +100,21 @@ class Labels:
         self._applied: list[Step] = []
         self._state = LabelState()
 
-    def add(self, verdict_id: str, name: str, *, user: str, origin: str = "page") -> None:
+    def add(self, verdict_id: str, name: str, *, user: str) -> None:
         with self._log.locked() as append:
             camera = self._camera_of(verdict_id)
             mark = Mark(name=class_name(name, self.counts(camera)), frames=[verdict_id])
-            append(Step(user=user, origin=origin, camera=camera, action="label", marks=[mark]))
+            append(Step(user=user, origin="page", camera=camera, action="label", marks=[mark]))
 
-    def skip(self, verdict_id: str, *, user: str, origin: str = "page") -> None:
+    def skip(self, verdict_id: str, *, user: str) -> None:
         with self._log.locked() as append:
             camera, mark = self._camera_of(verdict_id), Mark(frames=[verdict_id])
-            append(Step(user=user, origin=origin, camera=camera, action="skip", marks=[mark]))
+            append(Step(user=user, origin="page", camera=camera, action="skip", marks=[mark]))
 
     def add_range(
-        self,
-        camera: str,
-        start: datetime,
-        end: datetime,
-        name: str,
-        *,
-        user: str,
-        origin: str = "page",
+        self, camera: str, start: datetime, end: datetime, name: str, *, user: str
     ) -> int:
-        (mark,) = self.add_spans(camera, [Span(start, end, name)], user=user, origin=origin)
+        (mark,) = self.add_spans(camera, [Span(start, end, name)], user=user, origin="page")
         return len(mark.frames)
 
     def add_spans(

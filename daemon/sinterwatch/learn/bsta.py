@@ -1,6 +1,5 @@
 """Feature selection by ReliefF and the binary state transition algorithm (BSTA)."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -151,23 +150,20 @@ class BSTASelector(Selector):
         state = _State(fitness, columns, self.n_features_in_, _first_mask(weights, limit, rng))
         history = [(state.score, state.bits.sum())]
         for iteration in range(self.n_iterations):
-            for candidates in self._transitions(state, weights, iteration, rng):
-                sizes = candidates.sum(axis=1)
-                state.consider(candidates[(sizes > 0) & (sizes <= limit)])
+            # Each operator draws from the best mask as it stands at its turn.
+            for operator in (operators.swap, operators.shift, operators.symmetry):
+                a, b = operators.random_spans(len(weights), self.n_candidates, rng)
+                state.consider(operator(state.bits, a, b))
+            draws = rng.random_sample((self.n_candidates, len(weights)))
+            progress = iteration / self.n_iterations
+            substitutes = operators.substitute(state.bits, weights, progress, draws)
+            # The other three only move bits, so the size stays within its limits.
+            sizes = substitutes.sum(axis=1)
+            state.consider(substitutes[(sizes > 0) & (sizes <= limit)])
             history.append((state.score, state.bits.sum()))
         self.n_evaluations_ += len(state.seen)
         scores, n_selected = zip(*history, strict=True)
         return state.widen(state.bits), Search(name, np.array(scores), np.array(n_selected))
-
-    def _transitions(
-        self, state: "_State", weights: np.ndarray, iteration: int, rng: np.random.RandomState
-    ) -> Iterator[np.ndarray]:
-        """Each operator's candidates, drawn from the best mask as it stands at its turn."""
-        for operator in (operators.swap, operators.shift, operators.symmetry):
-            a, b = operators.random_spans(len(weights), self.n_candidates, rng)
-            yield operator(state.bits, a, b)
-        draws = rng.random_sample((self.n_candidates, len(weights)))
-        yield operators.substitute(state.bits, weights, iteration / self.n_iterations, draws)
 
 
 def _first_mask(weights: np.ndarray, limit: int, rng: np.random.RandomState) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg.blas import sgemm
+from sklearn.utils.class_weight import compute_sample_weight
 
 from sinterwatch.learn.sampling import grouped_folds
 
@@ -52,9 +53,9 @@ class NearestNeighbourFitness:
         closeness = chosen.T @ chosen.copy()
         closeness -= np.square(chosen).sum(axis=0) / 2
         closeness += self._not_own_group
-        friend = (closeness + self._only_own_class).max(axis=1)
-        foe = (closeness + self._not_own_class).max(axis=1)
-        self._hardest_first = np.argsort(friend - foe, kind="stable")
+        nearest_hit = (closeness + self._only_own_class).max(axis=1)
+        nearest_miss = (closeness + self._not_own_class).max(axis=1)
+        self._hardest_first = np.argsort(nearest_hit - nearest_miss, kind="stable")
         self._errors = np.count_nonzero(self._y[closeness.argmax(axis=1)] != self._y)
         self._best, self._closeness = best.copy(), closeness
 
@@ -99,29 +100,22 @@ class RidgeFitness:
 
     - the class-balanced R² with which the chosen features predict the classes of held-out groups,
       each feature keeping the coefficients it has in a ridge regression on all of them;
-    - `variance_reward` times the share of the total variance that the mask keeps. Labels cannot
+    - the share of the total variance that the mask keeps. Labels cannot
       overfit this term, and it keeps the distances that kernels and neighbours rely on;
-    - minus `size_cost` times the share of the features that the mask keeps.
+    - minus `SIZE_COST` times the share of the features that the mask keeps.
 
     The sum is a quadratic form in the mask, so a score costs the same for any number of rows.
     """
 
     N_FOLDS = 5
+    SIZE_COST = 0.02
     # Ridge penalties to choose from, as shares of the total variance.
     PENALTIES = np.logspace(-4, 0, 9)
 
-    def __init__(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        groups: np.ndarray,
-        *,
-        variance_reward: float = 1.0,
-        size_cost: float = 0.02,
-    ) -> None:
+    def __init__(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
         n_classes = y.max() + 1
         X = (X - X.mean(axis=0)) / (np.sqrt(X.var(axis=0).sum()) or 1)
-        weights = _balanced_weights(y)
+        weights = compute_sample_weight("balanced", y) / len(y)
         targets = (np.eye(n_classes)[y] - 1 / n_classes) / np.sqrt(1 - 1 / n_classes)
 
         folds = []
@@ -138,7 +132,7 @@ class RidgeFitness:
         overlaps = [gram * (path[best] @ path[best].T) for gram, _, path in folds]
         self._overlap = np.sum(overlaps, axis=0)
         self._gain = 2 * np.sum([cross * path[best] for _, cross, path in folds], axis=(0, 2))
-        self._gain += variance_reward * X.var(axis=0) - size_cost / X.shape[1]
+        self._gain += X.var(axis=0) - self.SIZE_COST / X.shape[1]
 
     def __call__(self, masks: np.ndarray, best: np.ndarray) -> np.ndarray:
         used = np.flatnonzero(masks.any(axis=0))
@@ -150,16 +144,10 @@ class RidgeFitness:
         self, X: np.ndarray, y: np.ndarray, targets: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The balanced mean of X, and coefficients (n_penalties, n_features, n_classes)."""
-        weights = _balanced_weights(y)
+        weights = compute_sample_weight("balanced", y) / len(y)
         centre = weights @ X
         root = np.sqrt(weights[:, None])
         rows = root * (X - centre)
         variances, axes = np.linalg.eigh(rows.T @ rows)
         cross = axes.T @ (rows.T @ (root * targets))
         return centre, axes @ (cross / (variances + self.PENALTIES[:, None])[:, :, None])
-
-
-def _balanced_weights(y: np.ndarray) -> np.ndarray:
-    """Row weights that sum to 1, with the same sum for every class."""
-    counts = np.bincount(y)
-    return 1 / (counts[y] * len(counts))

@@ -1,4 +1,4 @@
-"""The six multi-label metrics of the SVM-RL paper (its equations 12 to 17).
+"""The six multi-label metrics of the SVM-RL paper (its equations 12 to 17), and one label's AUC.
 
 `labels` and `predicted` are 0/1 matrices and `scores` is real, all of shape (n_rows, n_labels).
 Tied scores count against the model. Rows with nothing to rank count as perfect, as they do in
@@ -48,6 +48,14 @@ def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
     true, scores = _paired(labels, scores)
     precision = _ranks(np.where(true, scores, -np.inf)) / _ranks(scores)
     return _mean_ratio((precision * true).sum(axis=1), true.sum(axis=1), if_empty=1)
+
+
+def auc(truth: np.ndarray, scores: np.ndarray) -> float:
+    """Of one label, (n_rows,) of bool. Ties count half, and it is NaN unless both kinds occur."""
+    positives = int(truth.sum())
+    pairs = positives * (len(truth) - positives)
+    wins = rankdata(scores)[truth].sum() - positives * (positives + 1) / 2
+    return float(wins / pairs) if pairs else np.nan
 
 
 def _paired(labels: ArrayLike, output: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist, squareform
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import validate_data
 
 from sinterwatch.learn.checks import check_counts, encode_classes, encode_groups
@@ -95,10 +95,8 @@ def relieff_weights(
 def _summed_differences(X: np.ndarray, nearest: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """Σ over rows i and their neighbours j of factors[i] |X[i] - X[j]|."""
     k, n_features = nearest.shape[1], X.shape[1]
-    step = max(PIECE // (k * n_features), 1)
     total = np.zeros(n_features)
-    for start in range(0, len(X), step):
-        rows = slice(start, start + step)
+    for rows in gen_batches(len(X), max(PIECE // (k * n_features), 1)):
         differences = X[nearest[rows]]
         differences -= X[rows, None]
         np.abs(differences, out=differences)

@@ -76,8 +76,7 @@ class SVMRL(ClassifierMixin, BaseEstimator):
         self.classes_ = self.coding_.classes
         self.gamma_ = self.gamma or 1 / kernels.mean_distance(self.kernel, features)
 
-        solve = self._solve_by_admm if self.solver == "admm" else self._solve_by_apg
-        solution = solve(features, signs, self.max_iter or MAX_ITER[self.solver])
+        solution = self._solve(features, signs, self.max_iter or MAX_ITER[self.solver])
         self.n_iter_ = solution.n_iterations
         if not solution.converged:
             warnings.warn(
@@ -118,24 +117,21 @@ class SVMRL(ClassifierMixin, BaseEstimator):
     def _kernel(self, X: np.ndarray) -> np.ndarray:
         return kernels.similarities(kernels.distances(self.kernel, X, self.basis_), self.gamma_)
 
-    def _solve_by_admm(self, X: np.ndarray, signs: np.ndarray, max_iter: int) -> solvers.Solution:
+    def _solve(self, X: np.ndarray, signs: np.ndarray, max_iter: int) -> solvers.Solution:
+        n_landmarks = self.n_landmarks if self.solver == "admm" else None
         rng = check_random_state(self.random_state)
-        self.basis_ = kernels.choose_basis(X, self.n_landmarks, AUTO_LANDMARKS, rng)
+        self.basis_ = kernels.choose_basis(X, n_landmarks, AUTO_LANDMARKS, rng)
         K = self._kernel(X)
-        spectrum = kernels.decompose(K, K if self.basis_ is X else self._kernel(self.basis_))
-        solution = solvers.admm(spectrum, signs, self.lambda1, self.lambda2, self.tol, max_iter)
-        self.dual_coef_ = spectrum.to_basis @ solution.coefficients[0]
-        A = spectrum.vectors @ solution.coefficients[0]
+        if self.solver == "admm":
+            spectrum = kernels.decompose(K, K if self.basis_ is X else self._kernel(self.basis_))
+            solution = solvers.admm(spectrum, signs, self.lambda1, self.lambda2, self.tol, max_iter)
+            self.dual_coef_ = spectrum.to_basis @ solution.coefficients[0]
+            A = spectrum.vectors @ solution.coefficients[0]
+        else:
+            solution = solvers.apg(K, signs, self.lambda1, self.lambda2, self.tol, max_iter)
+            self.dual_coef_ = A = solution.coefficients
         KA = K @ self.dual_coef_
         self.objective_ = solvers.objective(A, KA, signs, self.lambda1, self.lambda2)
-        return solution
-
-    def _solve_by_apg(self, X: np.ndarray, signs: np.ndarray, max_iter: int) -> solvers.Solution:
-        self.basis_ = X
-        K = self._kernel(X)
-        solution = solvers.apg(K, signs, self.lambda1, self.lambda2, self.tol, max_iter)
-        self.dual_coef_ = A = solution.coefficients
-        self.objective_ = solvers.objective(A, K @ A, signs, self.lambda1, self.lambda2)
         return solution
 
     def __sklearn_tags__(self) -> Tags:

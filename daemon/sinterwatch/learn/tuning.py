@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
 from sinterwatch.learn import kernels, metrics, solvers
@@ -29,10 +28,8 @@ def _ranking_and_signs(labels: np.ndarray, scores: np.ndarray) -> float:
 
 def _mean_auc(labels: np.ndarray, scores: np.ndarray) -> float:
     """Over the labels that have both values among these rows."""
-    positives = labels.sum(axis=0)
-    pairs = positives * (len(labels) - positives)
-    wins = (rankdata(scores, axis=0) * labels).sum(axis=0) - positives * (positives + 1) / 2
-    return float(np.mean(wins[pairs > 0] / pairs[pairs > 0])) if pairs.any() else 0.5
+    aucs = list(map(metrics.auc, labels.T > 0, scores.T))
+    return 0.5 if np.isnan(aucs).all() else float(np.nanmean(aucs))
 
 
 SCORINGS: dict[str, Scoring] = {"multilabel": _ranking_and_signs, "auc": _mean_auc}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.stats import hmean
+from sklearn.metrics import precision_recall_fscore_support
 
 # Equations 16 to 18 of the sinter paper, over macro precision, macro recall and accuracy.
 WEIGHTINGS: dict[str, Callable[..., np.ndarray]] = {
@@ -17,11 +18,9 @@ STANDARD_ERRORS = 2
 
 
 def precision_recall_accuracy(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Equations 13 to 15. Classes are numbers from 0, and `truth` holds them all."""
-    counts = np.bincount(truth)
-    right = np.bincount(truth[truth == predicted], minlength=len(counts))
-    precision = right / np.maximum(np.bincount(predicted, minlength=len(counts)), 1)
-    return np.array([precision.mean(), (right / counts).mean(), right.sum() / len(truth)])
+    """Equations 13 to 15."""
+    scores = precision_recall_fscore_support(truth, predicted, average="macro", zero_division=0)
+    return np.array([*scores[:2], np.mean(truth == predicted)])
 
 
 def weights(merits: np.ndarray, power: float) -> np.ndarray:

@@ -11,7 +11,7 @@ from sinterwatch.simulator.options import Options
 DISTANCE = 10.0  # metres from the top of the face
 
 
-class Camera:
+class PinholeCamera:
     """Its aim and lens are those that put the usual place of the face at `corners`."""
 
     def __init__(self, options: Options) -> None:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sinterwatch.simulator.camera import Camera
+from sinterwatch.simulator.camera import PinholeCamera
 from sinterwatch.sinter.face import strip_to_picture
 
 MIN_AREA = 4  # pixels; less is a surface seen edge-on
@@ -11,7 +11,7 @@ SUBPIXEL_BITS = 4
 
 
 class Canvas:
-    def __init__(self, camera: Camera, pixels: np.ndarray) -> None:
+    def __init__(self, camera: PinholeCamera, pixels: np.ndarray) -> None:
         self.pixels = pixels
         self._camera = camera
         self._size = np.array(pixels.shape[::-1], float)

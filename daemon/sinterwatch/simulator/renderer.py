@@ -8,7 +8,7 @@ import numpy as np
 
 from sinterwatch.simulator import motion, textures
 from sinterwatch.simulator.cake import AMBIENT, Cake, smooth_noise
-from sinterwatch.simulator.camera import Camera
+from sinterwatch.simulator.camera import PinholeCamera
 from sinterwatch.simulator.canvas import Canvas
 from sinterwatch.simulator.dust import RISE_SPEED, optical_depth
 from sinterwatch.simulator.motion import HEIGHT, LENGTH, WIDTH, Pose
@@ -36,7 +36,7 @@ BODY = np.vstack((GRATE[[3, 2]], GRATE[[2, 3]] - (0, motion.BODY_DEPTH, 0)))
 
 
 class Renderer:
-    def __init__(self, options: Options, camera: Camera, size: tuple[int, int]) -> None:
+    def __init__(self, options: Options, camera: PinholeCamera, size: tuple[int, int]) -> None:
         self._camera, self._elevation = camera, options.elevation
         corners = np.multiply(options.corners, size)
         self._face_size = tuple(max(round(math.dist(corners[0], corners[i])), 16) for i in (1, 3))

@@ -8,7 +8,7 @@ import numpy as np
 
 from sinterwatch.frames.frame import Calibration, CameraInfo, Frame
 from sinterwatch.simulator.cake import AMBIENT
-from sinterwatch.simulator.camera import Camera
+from sinterwatch.simulator.camera import PinholeCamera
 from sinterwatch.simulator.options import DEFAULT_CORNERS, Options
 from sinterwatch.simulator.renderer import Renderer
 from sinterwatch.simulator.truth import Discharge
@@ -32,7 +32,7 @@ def _counts(degrees: float) -> float:
 
 class Scene:
     def __init__(self, options: Options) -> None:
-        self._options, self._camera = options, Camera(options)
+        self._options, self._camera = options, PinholeCamera(options)
         width, height = options.size
         scale = min(MAX_DRAWN_SIDE / max(width, height), 1)
         self._drawn_size = math.ceil(width * scale), math.ceil(height * scale)

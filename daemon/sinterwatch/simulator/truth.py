@@ -12,7 +12,7 @@ import numpy as np
 
 from sinterwatch.simulator import motion
 from sinterwatch.simulator.cake import Cake
-from sinterwatch.simulator.camera import Camera
+from sinterwatch.simulator.camera import PinholeCamera
 from sinterwatch.simulator.dust import optical_depth
 from sinterwatch.simulator.options import Options, State
 from sinterwatch.simulator.strand import Pallet, pallets
@@ -30,7 +30,7 @@ class Discharge:
     """One pallet's fall and the fresh face that it lays bare, up to the next fall."""
 
     options: Options
-    camera: Camera
+    camera: PinholeCamera
     previous: Pallet
     pallet: Pallet
     following: Pallet
@@ -131,7 +131,7 @@ class Discharge:
 
 def discharges(options: Options, cakes: Iterator[Cake] | None = None) -> Iterator[Discharge]:
     """The discharge before the camera started, and then those in view, as far as there are any."""
-    camera, upcoming = Camera(options), pallets(options, cakes)
+    camera, upcoming = PinholeCamera(options), pallets(options, cakes)
     window = deque(itertools.islice(upcoming, 2), maxlen=3)
     for following in upcoming:
         window.append(following)

@@ -9,12 +9,13 @@ from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.bof.labels import Tolerances
 from sinterwatch.bof.table import classify_table
 from sinterwatch.errors import InputError
+from sinterwatch.learn.metrics import auc
 from sinterwatch.simulator.converter import simulate_heats, write_heats
 from sinterwatch.tables.write import write_csv
 from sinterwatch.training.bof.calibration import fit_calibrator
 from sinterwatch.training.bof.evaluate import evaluate_bof
 from sinterwatch.training.bof.heats import Columns
-from sinterwatch.training.bof.scores import Predictions, auc
+from sinterwatch.training.bof.scores import Predictions
 from sinterwatch.training.bof.train import train_bof
 from tests.support.daemon import sinterwatch
 

@@ -10,8 +10,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from sinterwatch.bof.labels import true_labels
+from sinterwatch.learn.metrics import auc
 from sinterwatch.training.bof.heats import TrainingHeats
-from sinterwatch.training.bof.scores import auc
 
 # An SVC's cost is more than quadratic in heats, so it learns from the latest ones only.
 MAX_HEATS = 1500

@@ -11,7 +11,7 @@ from sinterwatch.tables.table import Table
 
 _SAMPLE = 2000
 # Controllers write the largest float, 3.4e38, for a failed sensor.
-_LARGEST = 1e20
+_MAX_MAGNITUDE = 1e20
 _WITH_UNIT = re.compile(r"[<>~≈+-]?\d[\d., ]*?\s*([^\d\s.,:/-][^\d]{0,8}[23]?)")
 
 
@@ -27,7 +27,7 @@ def holds_numbers(table: Table, name: str) -> bool:
 
 def numbers_or_refuse(table: Table, name: str) -> np.ndarray:
     values, faults = table.numbers(name)
-    for row in np.flatnonzero(np.abs(values) > _LARGEST).tolist():
+    for row in np.flatnonzero(np.abs(values) > _MAX_MAGNITUDE).tolist():
         faults[row] = f"{name}: {values[row]:g} is too large to be a measurement"
     if faults:
         row, cause = next(iter(faults.items()))

@@ -114,7 +114,7 @@ class HeatEvaluation:
             },
             "alarms": {
                 label: {
-                    "threshold": self.manifest.alarm_thresholds[label],
+                    "threshold": score.threshold,
                     "raised": score.raised,
                     "precision": score.precision and score.precision.value,
                     "recall": score.recall and score.recall.value,
@@ -126,9 +126,7 @@ class HeatEvaluation:
         }
 
     def _alarm_line(self, label: str, score: AlarmScore) -> str:
-        line = (
-            f"{label} alarms at {self.manifest.alarm_thresholds[label]:.2f}: {score.raised} raised"
-        )
+        line = f"{label} alarms at {score.threshold:.2f}: {score.raised} raised"
         if score.precision and score.recall:
             line += f", {score.precision.value:.0%} right"
             line += f", {score.recall.value:.0%} of such heats caught"

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -127,14 +127,7 @@ def _resolve_names(table: Table, given: Columns) -> Columns:
     roles = spelt([given.id, given.actual, given.target])
     if len(roles) < 3:
         raise InputError("--id, --actual and --target name the same column: give three columns")
-    lists = (
-        given.inputs,
-        given.ignore,
-        given.categories,
-        given.zero_is_missing,
-        given.zero_is_real,
-    )
-    columns = Columns(*roles, *map(spelt, lists))
+    columns = Columns(*roles, *map(spelt, astuple(given)[3:]))
     if columns.actual in columns.inputs:
         raise InputError(f"{columns.actual!r} is the outcome itself: take it out of --inputs")
     if columns.target in columns.ignore:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sinterwatch.bof.labels import Tolerances, true_labels
 from sinterwatch.errors import InputError
-from sinterwatch.training.bof.scores import auc
+from sinterwatch.learn.metrics import auc
 from sinterwatch.training.bof.screening import MIN_SAMPLES, is_present, rank_correlation
 
 # No input of the public heats explains more than a sixth of the error, or has an AUC over 0.8.

@@ -12,11 +12,11 @@ from sinterwatch.bof.labels import Tolerances, limits
 from sinterwatch.errors import InputError
 from sinterwatch.learn import SVMRL
 from sinterwatch.learn.kernels import mean_distance
+from sinterwatch.learn.metrics import auc
 from sinterwatch.progress import track
 from sinterwatch.training.bof.calibration import OrdinalCalibrator, fit_calibrator
 from sinterwatch.training.bof.encoding import fit_encoder
 from sinterwatch.training.bof.heats import TrainingHeats
-from sinterwatch.training.bof.scores import auc
 
 
 class Setting(NamedTuple):
@@ -46,10 +46,6 @@ class HeatModel:
     machines: list[SVMRL]
     calibrator: OrdinalCalibrator
     settings: list[Setting]
-
-    @property
-    def names(self) -> list[str]:
-        return [f"machine {number}, {each.kernel}" for number, each in enumerate(self.settings, 1)]
 
     def answers(self, inputs: Inputs) -> np.ndarray:
         features = self.encoder.encode(inputs).features

@@ -1,6 +1,7 @@
 """The HTML report on a BOF model."""
 
 import numpy as np
+from sklearn.metrics import confusion_matrix
 
 from sinterwatch.bof.labels import TOO_COLD, TOO_HOT
 from sinterwatch.bof.manifest import BofManifest
@@ -21,9 +22,9 @@ def report_page(evaluation: HeatEvaluation) -> Report:
         page.warning(warning)
     page.headline(
         {
-            "mean AUC of the four labels": _figure(predictions.mean_auc),
+            "mean AUC of the four labels": predictions.mean_auc,
             **{
-                f"AUC, {label}": _figure(score.auc and score.auc[0])
+                f"AUC, {label}": score.auc and score.auc[0]
                 for label, score in predictions.scores.items()
                 if label in (TOO_COLD, TOO_HOT)
             },
@@ -69,8 +70,7 @@ def _labels(page: Report, evaluation: HeatEvaluation) -> None:
     outer = list(predictions.by_label)[1]
     classes = [TOO_COLD, outer, TOO_HOT]
     truth, stated = np.transpose([predictions.by_label[label] for label in classes], (1, 2, 0))
-    counts = np.zeros((3, 3), int)
-    np.add.at(counts, (truth.argmax(axis=1), stated.argmax(axis=1)), 1)
+    counts = confusion_matrix(truth.argmax(axis=1), stated.argmax(axis=1), labels=range(3))
     page.charts(
         charts.calibration(predictions.by_label),
         charts.confusion(counts, classes, "The likeliest of the three, against the reading."),
@@ -86,11 +86,10 @@ def _alarms(page: Report, evaluation: HeatEvaluation) -> None:
         "A heat raises an alarm when its probability reaches the threshold."
         + (chosen_here if evaluation.training else ""),
     )
-    thresholds = evaluation.manifest.alarm_thresholds
     page.table(
         ["alarm", "threshold", "raised", "share right", "share of such heats caught"],
         (
-            [label, f"{thresholds[label]:.2f}", score.raised, score.precision, score.recall]
+            [label, f"{score.threshold:.2f}", score.raised, score.precision, score.recall]
             for label, score in evaluation.alarms.items()
         ),
     )
@@ -180,10 +179,6 @@ def _inputs(page: Report, manifest: BofManifest) -> None:
             "left out": ", ".join(manifest.left_out) or "nothing",
         }
     )
-
-
-def _figure(value: float | None) -> str:
-    return "–" if value is None else f"{value:.3f}"
 
 
 def _round(value: float) -> str:

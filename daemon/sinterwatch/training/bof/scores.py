@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import rankdata
 
 from sinterwatch.bof.labels import TOO_COLD, TOO_HOT, true_labels
 from sinterwatch.bof.manifest import LabelScore
+from sinterwatch.learn.metrics import auc
 from sinterwatch.training.report.intervals import Interval, bootstrap, wilson
 
 # Neighbouring heats are alike, so intervals draw runs of them.
@@ -17,16 +17,9 @@ _MIN_POSITIVES = 5
 _MIN_ALARMS = 10
 
 
-def auc(truth: np.ndarray, scores: np.ndarray) -> float:
-    """NaN unless both kinds occur."""
-    positives = int(truth.sum())
-    pairs = positives * (len(truth) - positives)
-    wins = rankdata(scores)[truth].sum() - positives * (positives + 1) / 2
-    return float(wins / pairs) if pairs else np.nan
-
-
 @dataclass(frozen=True)
 class AlarmScore:
+    threshold: float
     raised: int
     precision: Interval | None
     recall: Interval | None
@@ -70,7 +63,7 @@ class Predictions:
         truth, stated = self.by_label[label]
         raised = stated >= threshold
         hits, count = int((raised & truth).sum()), int(raised.sum())
-        return AlarmScore(count, wilson(hits, count), wilson(hits, int(truth.sum())))
+        return AlarmScore(threshold, count, wilson(hits, count), wilson(hits, int(truth.sum())))
 
     def alarm_thresholds(self, precision: float) -> dict[str, float]:
         """For each direction with skill, the lowest threshold that was right this often.

@@ -61,8 +61,8 @@ def train_bof(
         heats=len(heats.ids),
         seed=seed,
         parameters={
-            name: (width, lambda1)
-            for name, (_, width, lambda1) in zip(model.names, model.settings, strict=True)
+            f"machine {number}, {kernel}": (width, lambda1)
+            for number, (kernel, width, lambda1) in enumerate(model.settings, 1)
         },
         left_out=heats.left_out,
         base_rates=_base_rates(heats.errors, tolerances),

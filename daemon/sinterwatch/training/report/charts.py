@@ -39,10 +39,7 @@ def confusion(
     return _figure("confusion", caption, np.asarray(counts).tolist(), classes)
 
 
-def calibration(
-    curves: Mapping[str, tuple[ArrayLike, ArrayLike]],
-    caption: str = "Points on the diagonal mean that the probabilities can be taken as stated.",
-) -> Figure:
+def calibration(curves: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Figure:
     """Each curve is (what came true as 0 or 1, its stated probability), in bins of equal count."""
     series = [Series("", [0, 1], [0, 1], "guide")]
     for name, (came_true, probability) in curves.items():
@@ -50,6 +47,7 @@ def calibration(
         bins = np.array_split(np.argsort(stated), int(np.clip(len(stated) // 50, 1, 8)))
         x, y = ([values[rows].mean() for rows in bins] for values in (stated, truth))
         series.append(Series(name, x, y, "markers"))
+    caption = "Points on the diagonal mean that the probabilities can be taken as stated."
     return plot(series, "stated probability", "share that came true", caption, extent=(0, 1))
 
 

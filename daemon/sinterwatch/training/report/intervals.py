@@ -18,13 +18,13 @@ class Interval(NamedTuple):
         return f"{self.value:.3f} ({self.low:.2f} to {self.high:.2f})"
 
 
-def wilson(hits: float, trials: float, z: float = Z_95) -> Interval | None:
+def wilson(hits: float, trials: float) -> Interval | None:
     """A share of independent trials; None when there were none."""
     if not trials:
         return None
-    share, pull = hits / trials, z * z / trials
+    share, pull = hits / trials, Z_95**2 / trials
     centre = (share + pull / 2) / (1 + pull)
-    reach = z * (share * (1 - share) / trials + pull / (4 * trials)) ** 0.5 / (1 + pull)
+    reach = Z_95 * (share * (1 - share) / trials + pull / (4 * trials)) ** 0.5 / (1 + pull)
     return Interval(float(share), float(max(centre - reach, 0)), float(min(centre + reach, 1)))
 
 

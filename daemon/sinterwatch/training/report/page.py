@@ -49,9 +49,9 @@ class Report:
     def bullets(self, lines: Iterable[str]) -> None:
         self._add("bullets", lines=list(lines))
 
-    def headline(self, figures: Mapping[str, str]) -> None:
+    def headline(self, figures: Mapping[str, object]) -> None:
         """A row of large figures, by what they measure."""
-        self._add("headline", figures=figures)
+        self._add("headline", figures={name: _shown(each) for name, each in figures.items()})
 
     def key_values(self, values: Mapping[str, object]) -> None:
         self._add("key_values", pairs=values)

@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sinterwatch.bundle.runtime import check_answers, open_session
 from sinterwatch.learn.learners import Classifier
 from sinterwatch.sinter.manifest import Pooling
+from sinterwatch.training.graph import OPSETS, Graph
 from sinterwatch.training.sinter.familiarity import TINY, Gauge
-from sinterwatch.training.sinter.graph import OPSETS, Graph
 from sinterwatch.training.sinter.head import FLOOR, Head
 from sinterwatch.training.sinter.resnext import BANDS
 from sinterwatch.training.sinter.splits import Rows

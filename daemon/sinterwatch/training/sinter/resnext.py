@@ -7,7 +7,7 @@ import onnx
 
 from sinterwatch.sinter.manifest import Cut
 from sinterwatch.sinter.preprocess import Intake
-from sinterwatch.training.sinter.graph import Graph
+from sinterwatch.training.graph import Graph
 from sinterwatch.training.sinter.weights import Weights
 
 BLOCKS = {1: 3, 2: 4, 3: 6, 4: 3}

@@ -19,7 +19,7 @@ CORNERS = ("top left", "top right", "bottom right", "bottom left")
 FIRST_GUESS = ((0.1, 0.35), (0.9, 0.35), (0.9, 0.65), (0.1, 0.65))
 
 
-class _Choice(BaseModel):
+class _PictureForm(BaseModel):
     picture: Literal["live", "key"] = "live"
 
 
@@ -32,7 +32,7 @@ def show(context: RequestContext) -> Response:
     return context.render(
         "aim.html",
         camera=context.camera,
-        picture=context.read(_Choice).picture,
+        picture=context.read(_PictureForm).picture,
         frame=_frame(context),
         corners=CORNERS,
         entered=entered,
@@ -60,7 +60,7 @@ def face(context: RequestContext) -> Response:
 
 def _frame(context: RequestContext) -> Frame | None:
     camera = context.camera
-    return camera.key_frame if context.read(_Choice).picture == "key" else camera.preview
+    return camera.key_frame if context.read(_PictureForm).picture == "key" else camera.preview
 
 
 def _existing(shown: Frame | None) -> Frame:

@@ -15,15 +15,15 @@ from sinterwatch.web.templating import link
 KEYS = "1234567890"
 
 
-class _Frame(BaseModel):
+class _FrameForm(BaseModel):
     frame: str
 
 
-class _Label(_Frame):
+class _LabelForm(_FrameForm):
     name: str
 
 
-class _Range(BaseModel):
+class _RangeForm(BaseModel):
     start: str
     end: str
     name: str
@@ -69,7 +69,7 @@ def _configured_classes(context: RequestContext) -> list[str]:
 
 
 def add(context: RequestContext) -> Response:
-    form, onward = context.read(_Label), _view(context)
+    form, onward = context.read(_LabelForm), _view(context)
     name = _class(context, form.name)
     context.site.labels.add(form.frame, name, user=context.user)
     context.record("label", f"{context.camera_name}: frame {form.frame} is {name}")
@@ -77,7 +77,7 @@ def add(context: RequestContext) -> Response:
 
 
 def skip(context: RequestContext) -> Response:
-    form, onward = context.read(_Frame), _view(context)
+    form, onward = context.read(_FrameForm), _view(context)
     context.site.labels.skip(form.frame, user=context.user)
     context.record("skip", f"{context.camera_name}: frame {form.frame}")
     return context.redirect(onward, "Skipped. It comes again after the others.")
@@ -95,7 +95,7 @@ def undo(context: RequestContext) -> Response:
 
 
 def add_range(context: RequestContext) -> Response:
-    form, zone = context.read(_Range), context.site.zone
+    form, zone = context.read(_RangeForm), context.site.zone
     start, end = parse_time(form.start, zone), parse_time(form.end, zone)
     name = _class(context, form.name)
     count = context.site.labels.add_range(context.camera_name, start, end, name, user=context.user)

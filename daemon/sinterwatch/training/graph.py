@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
 OPSETS = {"": 17, "ai.onnx.ml": 3, "com.microsoft": 1}
 IR_VERSION = 8
@@ -14,7 +14,8 @@ IR_VERSION = 8
 class Graph:
     """Names come from a counter, so the same model always gives the same bytes."""
 
-    def __init__(self) -> None:
+    def __init__(self, floats: type[np.floating] = np.float32) -> None:
+        self._floats = np.dtype(floats)
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -28,11 +29,12 @@ class Graph:
     def model(
         self, inputs: Mapping[str, Sequence[int | None]], outputs: Sequence[str]
     ) -> onnx.ModelProto:
+        floats = helper.np_dtype_to_tensor_dtype(self._floats)
         graph = helper.make_graph(
             self.nodes,
             "sinterwatch",
-            [helper.make_tensor_value_info(n, TensorProto.FLOAT, inputs[n]) for n in inputs],
-            [helper.make_tensor_value_info(n, TensorProto.FLOAT, [None, None]) for n in outputs],
+            [helper.make_tensor_value_info(n, floats, inputs[n]) for n in inputs],
+            [helper.make_tensor_value_info(n, floats, [None, None]) for n in outputs],
             self.constants,
         )
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
@@ -41,6 +43,6 @@ class Graph:
     def _constant(self, array: np.ndarray) -> str:
         name = f"constant_{len(self.constants)}"
         if array.dtype.kind == "f":
-            array = array.astype(np.float32)
+            array = array.astype(self._floats)
         self.constants.append(numpy_helper.from_array(array, name))
         return name

@@ -1,9 +1,13 @@
-"""`simulate faces` and `simulate strand`."""
+"""`sinterwatch simulate`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from sinterwatch.errors import InputError
+
+app = typer.Typer(help="Write simulated frames or heats.", no_args_is_help=True)
 
 Folder = Annotated[Path, typer.Argument(help="A new folder to write.", metavar="FOLDER")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same frames.")]
@@ -13,6 +17,7 @@ More = Annotated[
 ]
 
 
+@app.command()
 def faces(
     folder: Folder,
     count: Annotated[int, typer.Option(min=1, help="How many faces.")] = 300,
@@ -30,6 +35,7 @@ def faces(
     say(f"Wrote {count} simulated faces to {folder}")
 
 
+@app.command()
 def strand(
     folder: Folder,
     pallets: Annotated[int, typer.Option(min=1, help="How many pallets tip.")] = 5,
@@ -45,3 +51,18 @@ def strand(
     site = Options.of(f"sim://?pallets={pallets}&seed={seed}&size={size}&{options}")
     written = write_recording(folder, site)
     say(f"Wrote {written} simulated frames, {site.fps:g} a second, and truth.csv to {folder}")
+
+
+@app.command()
+def heats(
+    table: Annotated[Path, typer.Argument(help="The CSV file to write.")],
+    count: Annotated[int, typer.Option(min=1, max=500_000, help="How many heats.")] = 1500,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same heats.")] = 0,
+) -> None:
+    """Write a table of simulated BOF heats, for `train bof`."""
+    from sinterwatch.simulator.converter import write_heats
+
+    if table.exists():
+        raise InputError(f"{table} exists, and may hold real heats: choose a new file")
+    write_heats(table, count, seed)
+    print(f"Wrote {count} simulated heats to {table}.")
