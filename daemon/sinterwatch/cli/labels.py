@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from sinterwatch.cli.options import ConfigFile, Encoding
+from sinterwatch.cli.options import ConfigFile, Encoding, column
 from sinterwatch.cli.state import CameraName, Since, TimeZone, acting_user, choose_camera
 from sinterwatch.errors import InputError
 
@@ -15,10 +15,6 @@ app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-
-
-def _column(help_: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="COL", help=help_)
 
 
 @app.command("list")
@@ -42,10 +38,10 @@ def import_log(
     dates: Annotated[
         Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2027.")
     ] = None,
-    start: Annotated[str, _column("When each range starts.")] = "start",
-    end: Annotated[str, _column("When it ends.")] = "end",
-    label: Annotated[str, _column("Its class.")] = "label",
-    date: Annotated[str, _column("Its date, if the times have none.")] = "date",
+    start: Annotated[str, column("When each range starts.")] = "start",
+    end: Annotated[str, column("When it ends.")] = "end",
+    label: Annotated[str, column("Its class.")] = "label",
+    date: Annotated[str, column("Its date, if the times have none.")] = "date",
     encoding: Encoding = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show each row as it was read, and store nothing.")

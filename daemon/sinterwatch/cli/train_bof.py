@@ -5,29 +5,25 @@ from typing import Annotated
 
 import typer
 
-from sinterwatch.cli.options import Encoding
+from sinterwatch.cli.options import Encoding, column
 from sinterwatch.errors import InputError
-
-
-def _column(description: str, *flag: str) -> typer.models.OptionInfo:
-    return typer.Option(*flag, metavar="COL", help=description, show_default=False)
 
 
 def train_bof(
     table: Annotated[Path, typer.Argument(help="Heats as CSV, TSV or a workbook.")],
     out: Annotated[Path, typer.Option(metavar="BUNDLE", help="The folder to write.")],
-    id_column: Annotated[str, _column("The heat's number.", "--id")],
-    actual: Annotated[str, _column("The first end-point reading, in °C.")],
-    target: Annotated[str, _column("The temperature aimed at, in °C.")],
-    ignore: Annotated[list[str] | None, _column("Leave this column out. Repeatable.")] = None,
+    id_column: Annotated[str, column("The heat's number.", "--id")],
+    actual: Annotated[str, column("The first end-point reading, in °C.")],
+    target: Annotated[str, column("The temperature aimed at, in °C.")],
+    ignore: Annotated[list[str] | None, column("Leave this column out. Repeatable.")] = None,
     inputs: Annotated[
         str, typer.Option(metavar="COL,...", help="Use only these, and the target.")
     ] = "",
     category: Annotated[
-        list[str] | None, _column("Read this column as text, even if it holds numbers.")
+        list[str] | None, column("Read this column as text, even if it holds numbers.")
     ] = None,
-    zero_is_missing: Annotated[list[str] | None, _column('0 means "not measured" here.')] = None,
-    zero_is_real: Annotated[list[str] | None, _column("0 is a real value here.")] = None,
+    zero_is_missing: Annotated[list[str] | None, column('0 means "not measured" here.')] = None,
+    zero_is_real: Annotated[list[str] | None, column("0 is a real value here.")] = None,
     tolerances: Annotated[
         str, typer.Option(metavar="INNER,OUTER", help="The labels' limits, in °C.")
     ] = "10,15",
