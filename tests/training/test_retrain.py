@@ -144,8 +144,8 @@ def test_frames_from_before_a_new_aim_are_pointed_out(tmp_path):
     store, moved = Store(tmp_path), FaceSettings(corners=[(0, 0), (1, 0), (1, 0.5), (0, 0.5)])
     for minute, face in enumerate([FaceSettings(), DEFAULT_FACE, DEFAULT_FACE, moved]):
         verdict = verdict_named(f"f{minute}")
-        store.archivist.offer(small_frame(minute), verdict, every_frame=False, face=face)
-    store.archivist.flush()
+        store.writer.offer(small_frame(minute), verdict, every_frame=False, face=face)
+    store.writer.flush()
     store.labels.add_range("strand", at(0), at(9), "normal", user="operator")
     frames = labelled_frames(store.labels, "strand")
     assert aim_doubt(frames[:3], DEFAULT_FACE) is None
