@@ -29,9 +29,9 @@ def folder_selector():
         ("faults=frozen:38-75&unit=colour", "frozen", 45, 76),
         ("faults=covered:38-75", "obscured", 59, 76),
         ("faults=covered:0-75&unit=counts", "obscured", 21, 76),
-        ("faults=saturated:20-75", "saturated", 31, 95),
-        ("faults=saturated:20-75&unit=counts", "saturated", 31, 95),
-        ("faults=stop:38-90", "no_discharge", 72, 95),
+        ("faults=saturated:20-75", "saturated", 43, 100),
+        ("faults=saturated:20-75&unit=counts", "saturated", 43, 100),
+        ("faults=stop:38-90", "no_discharge", 72, 110),
     ],
 )
 def test_a_fault_is_named_and_clears_unaided(query, condition, raised_by, cleared_by):
@@ -81,7 +81,7 @@ def test_shutter_pauses_thick_dust_and_cold_faces_are_no_faults():
 def test_an_announced_stop_is_no_fault(faults):
     """Video of a strand at rest may not change at all."""
     options = site(f"pallets=3&unit=colour&faults={faults}")
-    watched = watch(options, SHORT_LIMIT, stopped=lambda clock: 38 < clock < 105)
+    watched = watch(options, SHORT_LIMIT, stopped=lambda clock: 38 < clock < 130)
     assert watched.faults() == []
     assert watched.outcomes() == ["clear"] * 3
 

@@ -15,7 +15,7 @@ from sinterwatch.sinter.thumbnail import ROWS, Thumbnail
 
 STRETCHES = 16  # across the width
 SLAB_STRETCHES = 3  # a flame or a loose lump is narrower
-STEADY_SECONDS = 0.2  # sparks and falling cake leave a place sooner
+STEADY_SECONDS = 0.1  # sparks and falling cake move on in this time; a clear view may be as short
 JUMP_SECONDS = 1.0
 
 
@@ -26,12 +26,9 @@ class Heat(NamedTuple):
     jumps: np.ndarray  # (STRETCHES,) how far `new_peaks` rose in the last JUMP_SECONDS
     steady: np.ndarray  # (ROWS, STRETCHES) old and new heat, without what is moving
 
-    def hottest_row(self) -> int:
-        return int(np.sort(self.new, axis=1)[:, STRETCHES // 2].argmax())
-
     def of_face(self, reach: int) -> np.ndarray:
         """(STRETCHES,) the new heat within `reach` of the hottest row. Dust or cake lowers it."""
-        hottest = self.hottest_row()
+        hottest = int(np.sort(self.new, axis=1)[:, STRETCHES // 2].argmax())
         rows = slice(max(hottest - reach, 0), hottest + reach + 1)
         # Dust is warm itself, and lifts the cold rows.
         above_dust = self.steady[rows] - self.steady[rows].min(axis=0).mean()
@@ -41,23 +38,23 @@ class Heat(NamedTuple):
 
 
 class HeatMeter:
-    """Follows one unbroken run of pictures."""
+    """Follows one unbroken run of pictures. Nothing above `first_row` counts as new."""
 
-    def __init__(self, first: Thumbnail) -> None:
+    def __init__(self, first: Thumbnail, first_row: int) -> None:
         self.clock = first.clock
+        self._first_row = first_row
         profile = _profile(first)
         self._profiles = deque([(first.clock, profile)])
         self._new_peaks = deque([(first.clock, np.zeros(STRETCHES, np.float32))])
         self._explained = np.maximum.accumulate(profile)
 
-    def see(self, thumbnail: Thumbnail, first_row: int) -> Heat:
-        """Nothing above `first_row` counts as new."""
+    def see(self, thumbnail: Thumbnail) -> Heat:
         self.clock = thumbnail.clock
         profile = _profile(thumbnail)
         steady = np.minimum(profile, self._swap(self._profiles, profile, STEADY_SECONDS))
         self._explained = np.minimum(self._explained, np.maximum.accumulate(profile))
         new = np.maximum(steady - self._explained, 0)
-        new[:first_row] = 0
+        new[: self._first_row] = 0
         new_peaks = new.max(axis=0)
         jumps = new_peaks - self._swap(self._new_peaks, new_peaks, JUMP_SECONDS)
         return Heat(new, float(steady.max(axis=0).mean()), new_peaks, jumps, steady)

@@ -44,15 +44,15 @@ class KeyFrame(NamedTuple):
 class Gate:
     def __init__(self, settings: KeyFrameSettings, has_corners: bool) -> None:
         self._settings = settings
-        self._has_corners = has_corners
         self._face_rows = FACE_ROWS if has_corners else FACE_ROWS_WITHOUT_CORNERS
+        # In the top third of the face no red layer lies, but the opening crack glows.
+        self._first_row = FACE_ROWS // 3 if has_corners else 0
         self._meter: HeatMeter | None = None
         self._grain = GrainMemory()
         self._search: FaceSearch | None = None
         self._found: KeyFrame | None = None
         self._periods: deque[float] = deque(maxlen=7)
         self._key_peaks: deque[float] = deque(maxlen=5)
-        self._key_rows: deque[int] = deque(maxlen=5)
         self._highest_peak = 0.0  # stands in for the key frames' until there is one
         self._last_pattern = np.zeros(STRETCHES)
         self._last_fall: float | None = None
@@ -65,7 +65,7 @@ class Gate:
         if meter is None or not 0 <= frame.clock - meter.clock <= GAP_SECONDS:
             self._restart(thumbnail)
             return
-        heat = meter.see(thumbnail, self._first_row())
+        heat = meter.see(thumbnail)
         self._highest_peak = max(self._highest_peak, heat.peak)
         if self._search is None and not self._has_fallen(heat, meter):
             if heat.new_peaks.mean() < MIN_NEW / 2 * heat.peak:
@@ -97,23 +97,16 @@ class Gate:
         """The time to the next fall will be no period: the strand stood."""
         self._last_fall = None
 
-    def forget_usual_face(self) -> None:
-        """No fall is seen any more. Perhaps the faces are dimmer than they were, or elsewhere."""
+    def forget_usual_heat(self) -> None:
+        """No fall is seen any more. Perhaps the faces are much dimmer than they were."""
         self._key_peaks.clear()
-        self._key_rows.clear()
         self._highest_peak = 0
 
     def _restart(self, first: Thumbnail) -> None:
         self.interrupt()
-        self._meter = HeatMeter(first)
+        self._meter = HeatMeter(first, self._first_row)
         if self._resting_until > first.clock + self._settings.min_period_seconds:  # a new clock
             self._resting_until, self._early_until = -math.inf, None
-
-    def _first_row(self) -> int:
-        """In the top third of the face no red layer lies, but the opening crack glows."""
-        if self._has_corners:
-            return self._face_rows // 3
-        return max(int(statistics.median(self._key_rows or [0])) - self._face_rows // 3, 0)
 
     def _has_fallen(self, heat: Heat, meter: HeatMeter) -> bool:
         if meter.clock < self._resting_until:
@@ -156,7 +149,6 @@ class Gate:
         self._resting_until = fell_at + self._settings.min_period_seconds
         self._early_until = fell_at + self._early_seconds()
         self._key_peaks.append(best.heat.peak)
-        self._key_rows.append(best.heat.hottest_row())
         self._last_pattern = search.pattern
         self._grain.see_key(best.thumbnail, best.heat)
         if self._meter is not None:

@@ -62,7 +62,7 @@ class FrameSelector:
             self._monitor.see_key(frame, face, clarity >= self._settings.key_frames.min_clarity)
         before, self.health = self.health, self._monitor.health
         if self.health.condition == "no_discharge" != before.condition:
-            self._gate.forget_usual_face()
+            self._gate.forget_usual_heat()
         if key is None:
             return None
         return SelectedFrame(key.frame, self.health, self._period, key.clarity)
