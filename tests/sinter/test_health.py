@@ -29,8 +29,8 @@ def folder_selector():
         ("faults=frozen:38-75&unit=colour", "frozen", 45, 76),
         ("faults=covered:38-75", "obscured", 59, 76),
         ("faults=covered:0-75&unit=counts", "obscured", 21, 76),
-        ("faults=saturated:20-75", "saturated", 43, 100),
-        ("faults=saturated:20-75&unit=counts", "saturated", 43, 100),
+        ("faults=saturated:20-75", "saturated", 31, 95),
+        ("faults=saturated:20-75&unit=counts", "saturated", 31, 95),
         ("faults=stop:38-90", "no_discharge", 72, 110),
     ],
 )

@@ -26,7 +26,6 @@ from tests.support.strand import (
     watch,
 )
 
-
 LEFT = np.arange(160) < 80
 
 
@@ -138,6 +137,7 @@ def test_a_pallet_with_no_whole_clear_face_is_not_measured(shown):
     assert [verdict.quality for verdict in verdicts] == ["no_model", "no_model", "unusable"]
     assert "no whole, clear face" in verdicts[-1].reason
     assert verdicts[-1].red_layer is None
+    assert [verdict.shows_the_burn for verdict in verdicts] == [True, True, False]
 
 
 def test_a_slab_that_hangs_longer_than_the_search_is_waited_for():

@@ -30,7 +30,6 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 NOTE_SUFFIX = ".json"
-SPOILED = ("camera_fault", "strand_stopped")  # such a picture does not show how a pallet burnt
 
 
 class ArchiveSettings(Settings):
@@ -197,7 +196,7 @@ class FrameArchive:
             size=path.stat().st_size + path.with_suffix(NOTE_SUFFIX).stat().st_size,
             doubt=1 - (likeliest[0] - likeliest[1]) if len(likeliest) > 1 else None,
             unfamiliar=note.verdict.quality == "unfamiliar",
-            spoiled=note.verdict.quality in SPOILED,
+            spoiled=not note.verdict.shows_the_burn,
             sketch=np.array(note.sketch, np.float32).tobytes(),
         )
 

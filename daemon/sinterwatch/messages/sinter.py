@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from sinterwatch.messages.envelope import Message, Part, UtcTime
 
 UNKNOWN = "unknown"
+NO_CLEAR_FACE = "no whole, clear face was seen: dust or cake was in front of it"
 
 Quality = Literal[
     "good",
@@ -88,6 +89,12 @@ class Verdict(Message):
         description="Of a key frame: 1 if it shows every part of the face as hot as that was ever "
         "seen, and less where dust or cake is in front.",
     )
+
+    @property
+    def shows_the_burn(self) -> bool:
+        """Whether its picture is fit to be labelled."""
+        spoiled = self.quality in ("camera_fault", "strand_stopped")
+        return not spoiled and self.reason != NO_CLEAR_FACE
 
 
 class StrandSignal(BaseModel):

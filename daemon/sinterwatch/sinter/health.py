@@ -66,7 +66,8 @@ class HealthMonitor:
         self._last: Thumbnail | None = None
         self._contrasts: deque[float] = deque(maxlen=CONTRAST_SECONDS)  # one a second
         self._still: deque[int] = deque(maxlen=CODEC_FRAMES)  # checksums, since the last movement
-        self._key_saturated = False
+        # Only a fresh face may be hot enough to saturate, so the finding stands until the next.
+        self._saturated = False
         self._at_rest = False  # from an announced stop until the next discharge
         # Seconds for which each thing has held. Adding them up keeps gaps and clock steps out.
         self._unchanged = self._blind = self._clipped = self._undischarged = 0.0
@@ -89,6 +90,7 @@ class HealthMonitor:
         self._unchanged = self._unchanged + elapsed if repeated and not clipped else 0
         self._blind = self._blind + elapsed if blind and not (clipped or self._at_rest) else 0
         self._clipped = self._clipped + elapsed if clipped else 0
+        self._saturated |= self._clipped > SATURATED_SECONDS
         unseen = self.health in (FROZEN, OBSCURED) or self._clipped > SATURATED_SECONDS
         self._undischarged = 0 if strand_stopped or unseen else self._undischarged + elapsed
         quiet = video and SHUTTER_SECONDS < self._unchanged <= self._settings.frozen_seconds
@@ -98,9 +100,8 @@ class HealthMonitor:
         waited = self._last.clock - frame.clock if self._last else 0
         self._undischarged = min(max(waited, 0), self._undischarged)
         self._at_rest = False
-        # Only a fresh face may be hot enough to saturate, so the finding stands until the next.
-        self._key_saturated = is_saturated(frame, thumbnail, self._settings)
-        if is_clear and not self._key_saturated:
+        self._saturated = is_saturated(frame, thumbnail, self._settings)
+        if is_clear and not self._saturated:
             self._fouling.see(thumbnail)
 
     @property
@@ -114,7 +115,7 @@ class HealthMonitor:
             return OBSCURED
         if self._undischarged > limits.no_discharge_seconds:
             return NO_DISCHARGE
-        if self._key_saturated or self._clipped > SATURATED_SECONDS:
+        if self._saturated:
             return SATURATED
         return FOULING if self._fouling.fouled else HEALTHY
 

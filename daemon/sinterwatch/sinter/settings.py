@@ -10,7 +10,7 @@ Point = tuple[float, float]
 Corners = tuple[Point, Point, Point, Point]
 
 WHOLE_PICTURE: Corners = ((0, 0), (1, 0), (1, 1), (0, 1))
-SMALLEST_TURN = 1e-4  # the area that two neighbouring edges span, as a share of the picture
+MIN_TURN = 1e-4  # the area that two neighbouring edges span, as a share of the picture
 
 
 def check_corners(corners: Corners) -> Corners:
@@ -18,7 +18,7 @@ def check_corners(corners: Corners) -> Corners:
         raise ValueError("give each corner as shares of the picture, from 0 to 1, not as pixels")
     for index in range(4):
         (ax, ay), (bx, by), (cx, cy) = corners[index - 2], corners[index - 1], corners[index]
-        if (bx - ax) * (cy - by) - (by - ay) * (cx - bx) < SMALLEST_TURN:
+        if (bx - ax) * (cy - by) - (by - ay) * (cx - bx) < MIN_TURN:
             raise ValueError(
                 "the corners must go clockwise round a convex region: "
                 "top-left, top-right, bottom-right, bottom-left"

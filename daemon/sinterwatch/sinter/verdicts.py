@@ -10,7 +10,7 @@ from sinterwatch.frames.files import try_frame
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.envelope import Origin, utc_now
-from sinterwatch.messages.sinter import NE107, UNKNOWN, Health, Quality, Verdict
+from sinterwatch.messages.sinter import NE107, NO_CLEAR_FACE, UNKNOWN, Health, Quality, Verdict
 from sinterwatch.sinter.layer_limits import face_with_margins
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.redlayer import measure
@@ -20,12 +20,6 @@ from sinterwatch.sinter.settings import WatchSettings
 KEY_FRAME_VALID_SECONDS = 180  # three of the longest usual pallets
 EVERY_FRAME_VALID_SECONDS = 10
 MOVED = "the face is not where it was in training: aim the camera again, or correct face.corners"
-
-NO_CLEAR_FACE: tuple[Quality, str, dict[str, Any]] = (
-    "unusable",
-    "no whole, clear face was seen: dust or cake was in front of it",
-    {},
-)
 
 
 def is_fault(health: Health) -> bool:
@@ -52,7 +46,9 @@ class VerdictBuilder:
         strand_stopped: bool = False,
     ) -> Verdict:
         is_clear = clarity is None or clarity >= self.settings.key_frames.min_clarity
-        quality, reason, recognised = self._recognise(frame, health) if is_clear else NO_CLEAR_FACE
+        quality, reason, recognised = (
+            self._recognise(frame, health) if is_clear else ("unusable", NO_CLEAR_FACE, {})
+        )
         if health and is_fault(health):
             quality, reason = "camera_fault", health.reason
         elif strand_stopped:
