@@ -1,5 +1,7 @@
 import contextlib
+import csv
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sinterwatch.errors import InputError
+from sinterwatch.tables.cells import is_number
 from sinterwatch.tables.read import read_table
 from sinterwatch.tables.write import write_csv
 from tests.support.workbooks import sheet_xml, write_workbook
@@ -188,7 +191,19 @@ def test_a_table_spread_over_sheets_is_refused_rather_than_read_in_part(tmp_path
         read_table(path, wanted=["heat_id"])
 
 
-TEXTS = st.text("ab'=+-@,;\"\n1é中", min_size=1, max_size=6).filter(lambda t: t == t.strip())
+TEXTS = st.text("ab'=+-@,;\t|\"\n1é中", min_size=1, max_size=6).filter(lambda t: t == t.strip())
+
+
+@given(TEXTS, st.sampled_from(",;\t|"))
+@example("x;=1+1;", ";")
+@example('x;"=1+1', ";")
+@example("x\n=1+1", ";")
+def test_no_separator_makes_a_formula_of_written_text(text, separator):
+    file = io.StringIO(newline="")
+    write_csv(file, ["heat_id", "text"], [("a", text), (Path(f"{text}a"), "b")])
+    file.seek(0)
+    cells = [cell.strip() for row in csv.reader(file, delimiter=separator) for cell in row]
+    assert not [c for c in cells if c.startswith(tuple("=+-@")) and not is_number(c)]
 
 
 @given(st.lists(st.tuples(st.integers(), TEXTS), min_size=1, max_size=5))

@@ -15,7 +15,7 @@ from sinterwatch.tables import limits, workbook
 from sinterwatch.tables.cells import Cell
 from sinterwatch.tables.layout import HEADER_WITHIN_ROWS, NumberedRow, find_header, lay_out
 from sinterwatch.tables.table import Table
-from sinterwatch.tables.write import FORMULA
+from sinterwatch.tables.write import unescaped
 
 SUFFIXES = {".csv", ".tsv", ".tab", ".txt"} | workbook.SUFFIXES
 
@@ -157,10 +157,8 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
 
 
 def _cleaned(row: list[str]) -> list[Cell]:
-    return [
-        cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
-        for cell in [cell.strip(_PADDING) for cell in row]
-    ]
+    cells = [cell.strip(_PADDING) for cell in row]
+    return [unescaped(cell) if "'" in cell else cell for cell in cells]
 
 
 def _check_size(path: Path, rows: int, columns: int) -> None:
