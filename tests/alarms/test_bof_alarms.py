@@ -62,6 +62,46 @@ def test_converter_names_are_bounded_and_stay_one_topic_level():
     assert sources == {"bof-a%2F%23/too_cold", "bof-0/too_cold", "bof/too_cold"}
 
 
+def test_stray_names_give_way_to_real_converters_but_displace_no_standing_alarm(room):
+    for number in range(40):
+        room.heat(number, converter=f"stray{number}")
+    assert room.heat(1, cold=0.8) == ["bof-A/too_cold raised"]
+    assert room.heat(2, converter="B") == []
+    for number in range(40):
+        assert room.heat(number, converter=f"more{number}") == []
+    assert room["bof-A/too_cold"].active
+    assert sum(each.alarm.endswith("too_cold") for each in room.system.alarms()) == 16
+
+
+def test_a_shared_alarm_is_cleared_only_by_the_converter_that_raised_it():
+    room = ControlRoom(max_converters=1)
+    room.heat(1, cold=0.8)
+    assert room.heat(1, cold=0.8, converter="B") == ["bof/too_cold raised"]
+    assert room.heat(1, converter="C") + room.heat(1, converter=None) == []
+    assert room.heat(2, hot=0.8, converter="C") == ["bof/too_hot raised"]
+    assert room.heat(2, converter="B") == ["bof/too_cold cleared"]
+    room.heat(2)
+    assert "bof/too_hot cleared" in room.heat(3, converter="C")
+
+
+@pytest.mark.parametrize(("name", "good_heats_to_clear"), [("B", 1), (None, 4)])
+def test_a_good_converter_does_not_hide_one_that_is_always_rejected(
+    room, name, good_heats_to_clear
+):
+    heard = [room.reject(name) + room.heat(number) + room.wait(2400) for number in range(5)]
+    assert heard == [[]] * 4 + [["bof/rejections raised"]]
+    assert ("converter B" if name else "no converter") in room["bof/rejections"].message
+    heard = [room.heat(number, converter="B") for number in range(good_heats_to_clear)]
+    assert heard[-1] == ["bof/rejections cleared"]
+
+
+def test_a_stray_names_rejections_neither_stand_for_ever_nor_hide_silence(room):
+    for _ in range(5):
+        room.reject("test")
+    assert room.heat(1) + room.wait(7199) == []
+    assert room.wait(1) == ["bof/rejections cleared", "bof/silent_feed raised"]
+
+
 def test_a_converter_that_is_silent_for_a_month_loses_its_alarms(room):
     room.heat(1, cold=0.8)
     room.wait(86_400)

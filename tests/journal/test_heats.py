@@ -75,6 +75,22 @@ def test_an_old_message_that_comes_again_is_no_correction(shop):
     assert shop.heat(3, repeated=True) == 3
 
 
+def test_a_record_costs_the_same_however_often_its_number_was_used(shop):
+    def steps_after(revisions):
+        for oxygen in revisions:
+            shop.heat(oxygen)
+        shop.reading()
+        steps = []
+        shop.journal.database.set_progress_handler(lambda: steps.append(1), 1)
+        shop.heat(-oxygen), shop.heat(-oxygen - 1, repeated=True), shop.heat(oxygen, repeated=True)
+        shop.reading(), shop.reading(converter=None)
+        shop.journal.database.set_progress_handler(None, 1)
+        return len(steps)
+
+    few = steps_after(range(10))
+    assert steps_after(range(10, 300)) < 1.2 * few
+
+
 def test_a_number_comes_round_again_on_another_converter_or_in_another_year(shop):
     assert [shop.heat(1), shop.heat(1, converter="2"), shop.heat(1, now=YEAR)] == [1, 1, 1]
 

@@ -44,7 +44,7 @@ def test_a_later_format_migrates_and_keeps_the_rows(tmp_path, monkeypatch):
     assert migrated.database.execute("SELECT note FROM verdicts").fetchall() == [(None,)] * 3
 
     monkeypatch.undo()
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match=f"format version {len(STEPS) + 1}"):
         Journal(tmp_path, SETTINGS)
 
 

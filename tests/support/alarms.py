@@ -103,11 +103,13 @@ class ControlRoom:
     def strand(self, running):
         return self.tell("on_strand", "strand1", running)
 
-    def heat(self, heat_id, thresholds=THRESHOLDS, **fields):
-        return self.tell("on_heat", heat_result(heat_id, **fields), thresholds)
+    def heat(self, heat_id, thresholds=THRESHOLDS, implausible=(), **fields):
+        return self.tell("on_heat", heat_result(heat_id, **fields), thresholds, implausible)
 
-    def reject(self):
-        return self.tell("on_rejection", Rejection(reason="no heat_id", **SENDER))
+    def reject(self, converter=None):
+        return self.tell(
+            "on_rejection", Rejection(reason="no heat_id", converter=converter, **SENDER)
+        )
 
     def command(self, action, alarm="strand1/abnormal", **fields):
         """Returns the refusal, if any."""

@@ -69,7 +69,7 @@ CONDITIONS = {
     "rejections": Condition(
         "medium",
         "Heat records being rejected",
-        "Read the reasons on bof/rejected, and correct the sender or the [bof] settings.",
+        "Read bof/rejected and the results' out_of_range. Correct the sender or [bof] settings.",
     ),
     "accuracy": Condition(
         "low",

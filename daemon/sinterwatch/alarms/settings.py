@@ -60,7 +60,9 @@ class AlarmSettings(Settings):
         default=7200, description="How long the feed may bring no timely heat."
     )
     rejections_in_a_row: int = Field(
-        default=5, ge=1, description="Rejected records, with no good one between, that alarm."
+        default=5,
+        ge=1,
+        description="Unusable records in a row, of one converter or of all, that alarm.",
     )
     accuracy_heats: int = Field(
         default=50, ge=1, description="Outcomes needed before live accuracy is judged."
@@ -72,7 +74,7 @@ class AlarmSettings(Settings):
         default=16,
         ge=1,
         le=100,
-        description="Converters with alarms of their own. Any more share the source `bof`.",
+        description="Converters with alarms of their own. A new one replaces the longest silent.",
     )
 
 

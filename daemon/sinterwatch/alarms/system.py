@@ -4,7 +4,7 @@ Each call returns the transitions that it caused. Those caused by starting, such
 a camera's alarms, come with the first call.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from sinterwatch.alarms.commands import execute
@@ -63,10 +63,14 @@ class AlarmSystem:
         return self._table.take_transitions()
 
     def on_heat(
-        self, result: HeatResult, thresholds: Mapping[str, float], now: datetime
+        self,
+        result: HeatResult,
+        thresholds: Mapping[str, float],
+        implausible: Sequence[str],
+        now: datetime,
     ) -> list[Transition]:
         if self._bof:
-            self._bof.on_heat(result, thresholds, now)
+            self._bof.on_heat(result, thresholds, implausible, now)
         return self._table.take_transitions()
 
     def on_rejection(self, rejection: Rejection, now: datetime) -> list[Transition]:

@@ -114,7 +114,13 @@ class HeatClassifier:
         self, record: HeatRecord, score: Score | str, *, instance: str, origin: Origin
     ) -> HeatResult | Rejection:
         if isinstance(score, str):
-            return Rejection(instance=instance, origin=origin, reason=score, heat_id=record.heat_id)
+            return Rejection(
+                instance=instance,
+                origin=origin,
+                reason=score,
+                heat_id=record.heat_id,
+                converter=record.converter,
+            )
         probabilities = dict(zip(self.labels, score.probabilities, strict=True))
         return HeatResult(
             instance=instance,

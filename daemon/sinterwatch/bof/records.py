@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
@@ -54,6 +55,7 @@ class Outcome:
 class BadRecord:
     reason: str
     heat_id: str | None = None
+    converter: str | None = None
 
 
 class _Fields(tuple[tuple[str, Any], ...]):
@@ -67,6 +69,12 @@ def parse_heats(payload: bytes, settings: RecordSettings) -> list[HeatRecord | B
 
 def parse_outcomes(payload: bytes, settings: RecordSettings) -> list[Outcome | BadRecord]:
     return _parse(payload, settings, _outcome)
+
+
+def refuse_oversize(payload: bytes) -> BadRecord | None:
+    if len(payload) > MAX_MESSAGE_BYTES:
+        return BadRecord(f"the message is over the limit of {MAX_MESSAGE_BYTES:,} bytes")
+    return None
 
 
 def field_number(name: str, value: object, decimal_mark: str | None) -> float | None:
@@ -98,8 +106,8 @@ def identifier(name: str, value: object) -> str | None:
 def _parse(
     payload: bytes, settings: RecordSettings, finish: Callable[[HeatRecord], Parsed]
 ) -> list[Parsed | BadRecord]:
-    if len(payload) > MAX_MESSAGE_BYTES:
-        return [BadRecord(f"the message is over the limit of {MAX_MESSAGE_BYTES:,} bytes")]
+    if refusal := refuse_oversize(payload):
+        return [refusal]
     try:
         message = json.loads(payload, object_pairs_hook=_Fields)
     except RecursionError:
@@ -115,13 +123,16 @@ def _parse(
 def _parse_one(
     element: object, settings: RecordSettings, finish: Callable[[HeatRecord], Parsed]
 ) -> Parsed | BadRecord:
-    heat_id = None
+    heat_id = converter = None
     try:
         if _deeper_than(element, MAX_DEPTH):
             raise ValueError(f"the record is nested more than {MAX_DEPTH} deep")
         if not isinstance(element, _Fields):
             raise ValueError(f"a record is a JSON object, not {shown(element)}")
         fields, twice = _by_name(element, settings)
+        if CONVERTER not in twice:
+            with suppress(ValueError):  # `_record` reports it, once the heat's number is known
+                converter = identifier(CONVERTER, fields.get(CONVERTER))
         if fold(HEAT_ID) not in twice:
             heat_id = identifier(HEAT_ID, fields.get(fold(HEAT_ID)))
         if twice:
@@ -132,7 +143,7 @@ def _parse_one(
             raise ValueError(f"{HEAT_ID} is missing")
         return finish(_record(heat_id, fields, settings))
     except ValueError as error:
-        return BadRecord(str(error), heat_id)
+        return BadRecord(str(error), heat_id, converter)
 
 
 def _deeper_than(value: object, depth: int) -> bool:

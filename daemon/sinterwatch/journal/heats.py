@@ -4,6 +4,7 @@ Heat numbers repeat across converters and years, so a heat is its number and con
 window of time. These methods use the database directly: call them within `Journal.commit`.
 """
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,12 @@ from sinterwatch.messages.bof import HeatResult
 
 SAME_HEAT_SECONDS = 7 * 86_400
 
+# Conditions on the table `heats`. A faulty sender may give all its records one number, so SQLite
+# is asked for the one row that matters, and not for all of that number's.
+DATED_NEAR = f"abs(time - :time) <= {SAME_HEAT_SECONDS}"
+ARRIVED_NEAR = f"abs(arrived - :time) <= {SAME_HEAT_SECONDS}"
+SAME_CONVERTER = "converter = :converter"
+
 
 class Revision(NamedTuple):
     seq: int
@@ -21,7 +28,6 @@ class Revision(NamedTuple):
     time: float
     timed: bool
     inputs: str
-    arrived: float
 
 
 class HeatStore:
@@ -36,11 +42,13 @@ class HeatStore:
         A plant may correct a record back to what it was, so only the last revision is compared,
         unless the broker says that this is an old message coming again.
         """
-        known = [each for each in self._revisions(heat_id) if each.converter == converter]
-        recent = _near(known, when)
-        if any(each.inputs == inputs for each in (known if repeated else recent[-1:])):
+        key = {"heat_id": heat_id, "converter": converter, "time": when.timestamp()}
+        if repeated and self._first(key | {"inputs": inputs}, SAME_CONVERTER, "inputs = :inputs"):
             return None
-        return recent[-1].number + 1 if recent else 1
+        last = self._first(key, SAME_CONVERTER, DATED_NEAR, order="seq DESC")
+        if last is None:
+            return 1
+        return None if last.inputs == inputs else last.number + 1
 
     def add(self, result: HeatResult, payload: str, inputs: str, target: float | None) -> None:
         converter, timed = result.converter or "", result.heat_time is not None
@@ -79,19 +87,19 @@ class HeatStore:
         self, outcome: Outcome, now: datetime
     ) -> Literal["accepted", "duplicate", "ambiguous"]:
         when, converter = outcome.time or now, outcome.converter or ""
-        known = self._revisions(outcome.heat_id)
-        revisions = _near(known, when)
-        if not (revisions or outcome.time):
-            # Old heats that are played in carry their own dates, and their readings may have none.
-            revisions = [e for e in known if abs(e.arrived - now.timestamp()) <= SAME_HEAT_SECONDS]
+        key = {"heat_id": outcome.heat_id, "converter": converter, "time": when.timestamp()}
+        # Old heats that are played in carry their own dates, and their readings may have none.
+        near = DATED_NEAR if outcome.time or self._first(key, DATED_NEAR) else ARRIVED_NEAR
         if converter:
-            own = [each for each in revisions if each.converter == converter]
-            revisions = own or [each for each in revisions if not each.converter]
-        reused = not outcome.time and sum(each.number == 1 for each in revisions) > 1
-        if reused or len({each.converter for each in revisions}) > 1:
-            return "ambiguous"
-        if revisions:
-            converter = revisions[0].converter
+            own = self._first(key, near, SAME_CONVERTER)
+            heat = own or self._first(key, near, "converter = ''")
+        else:
+            heat = self._first(key, near)
+        if heat:
+            key["converter"] = heat.converter
+            if not converter and self._first(key, near, "converter > :converter"):
+                return "ambiguous"
+            converter = heat.converter
         database = self._journal.database
         identity = (converter, outcome.heat_id, when.timestamp())
         if database.execute(
@@ -99,6 +107,9 @@ class HeatStore:
             (*identity, SAME_HEAT_SECONDS),
         ).fetchone():
             return "duplicate"  # the first reading stands: a later one follows a correction
+        revisions = self._revisions(key, near, SAME_CONVERTER, order="seq")
+        if not outcome.time and sum(each.number == 1 for each in revisions) > 1:
+            return "ambiguous"  # the number was used again
         prediction = _last_before(revisions, outcome.time)
         database.execute(
             "INSERT INTO outcomes VALUES (NULL, ?, ?, ?, ?, ?, ?)",
@@ -115,17 +126,21 @@ class HeatStore:
         )
         return [(HeatResult.model_validate_json(message), error) for message, error in rows]
 
-    def _revisions(self, heat_id: str) -> list[Revision]:
+    def _first(
+        self, key: Mapping[str, object], *conditions: str, order: str = "converter"
+    ) -> Revision | None:
+        return next(iter(self._revisions(key, *conditions, order=order, limit=1)), None)
+
+    def _revisions(
+        self, key: Mapping[str, object], *conditions: str, order: str, limit: int = -1
+    ) -> list[Revision]:
         rows = self._journal.database.execute(
-            "SELECT seq, converter, revision, time, timed, inputs, arrived FROM heats "
-            "WHERE heat_id = ? ORDER BY seq",
-            (heat_id,),
+            "SELECT seq, converter, revision, time, timed, inputs FROM heats "
+            f"WHERE heat_id = :heat_id AND {' AND '.join(conditions)} "
+            f"ORDER BY {order} LIMIT {limit}",
+            key,
         )
         return [Revision(*row) for row in rows]
-
-
-def _near(revisions: list[Revision], when: datetime) -> list[Revision]:
-    return [each for each in revisions if abs(each.time - when.timestamp()) <= SAME_HEAT_SECONDS]
 
 
 def _last_before(revisions: list[Revision], reading: datetime | None) -> int | None:

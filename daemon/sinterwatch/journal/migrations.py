@@ -90,4 +90,8 @@ STEPS = [
 
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     """,
+    """
+    -- Finds a record that is delivered again, however many revisions its heat has.
+    CREATE INDEX heats_inputs ON heats (heat_id, converter, inputs);
+    """,
 ]

@@ -35,3 +35,4 @@ class LatestResult(HeatResult):
 class Rejection(Message):
     reason: str
     heat_id: str | None = None
+    converter: str | None = None

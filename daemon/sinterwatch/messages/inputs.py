@@ -17,6 +17,7 @@ class RecordsInput(Input):
     key: str  # the same when the message comes again
     repeated: bool = False  # it may have been delivered before
     backlog: bool = False  # it waited while the daemon was away
+    durable: bool = True  # the sender keeps it until it is acknowledged
 
 
 @dataclass(frozen=True)

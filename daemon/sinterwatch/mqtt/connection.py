@@ -36,6 +36,7 @@ class Delivery:
     repeated: bool  # the broker may have delivered it before
     backlog: bool  # it was waiting at the broker when we connected
     ack: Callable[[], None]
+    qos: int = 1
 
 
 class Connection:
@@ -138,7 +139,9 @@ class Connection:
         if backlog := not self._subscribed or time.monotonic() < self._backlog_until:
             self._backlog_until = time.monotonic() + BACKLOG_GAP_SECONDS
         ack = partial(self._ack, message.mid, message.qos)
-        self._receive(Delivery(topic, bytes(message.payload), retained, repeated, backlog, ack))
+        self._receive(
+            Delivery(topic, bytes(message.payload), retained, repeated, backlog, ack, message.qos)
+        )
 
     def _ack(self, mid: int, qos: int) -> None:
         if not self.closed:

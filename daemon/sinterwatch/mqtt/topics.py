@@ -54,7 +54,7 @@ def input_from(delivery: Delivery, cameras: Collection[str]) -> Input | None:
     topic, payload, ack = delivery.topic, delivery.payload, delivery.ack
     if topic in (HEATS, OUTCOMES):
         key = hashlib.sha256(topic.encode() + payload).hexdigest()
-        marks = (key, delivery.repeated, delivery.backlog)
+        marks = (key, delivery.repeated, delivery.backlog, delivery.qos > 0)
         return RecordsInput("heats" if topic == HEATS else "outcomes", payload, *marks, ack=ack)
     if topic == COMMANDS:
         return CommandInput(payload, delivery.retained, ack=ack)

@@ -1,6 +1,8 @@
 """The heat stream with its real dispatcher, journal, alarms and bundle, but no broker."""
 
 import json
+import tracemalloc
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -69,3 +71,64 @@ def test_a_new_model_does_not_inherit_the_accuracy_alarm(core):
     core.dispatcher.apply(core.setup)
     core.step()
     assert "bof/accuracy" not in active(core)
+
+
+def test_tonnes_for_kilograms_alarm_as_bad_records_and_not_as_hot_heats(core):
+    records = [each | {"converter": "B", "time": None} for each in heat_records(5)]
+    for record in records:
+        core.step(heats(record | {"scrap_weight": record["scrap_weight"] / 1000}))
+        core.step()
+    results = [json.loads(each) for each in core.pending("bof/results")]
+    assert all("scrap_weight" in each["out_of_range"] for each in results)
+    assert max(each["probabilities"]["too_hot"] for each in results) > 0.9
+    (event,) = (e for e in map(json.loads, core.pending("events")) if e["alarm"].startswith("bof"))
+    assert event["alarm"] == "bof/rejections"
+    assert "scrap_weight" in event["evidence"]["reason"]
+
+
+def test_a_new_grade_is_no_bad_record(core):
+    core.step(heats([each | {"grade": "new"} for each in heat_records(5)]))
+    core.step()
+    assert all("grade" in json.loads(r)["out_of_range"] for r in core.pending("bof/results"))
+    assert "bof/rejections" not in active(core)
+
+
+@pytest.mark.parametrize("fault", [{"heat_id": None}, {"hm_temp": "hot"}, {"time": "soon"}])
+def test_rejections_are_counted_for_their_converter(core, fault):
+    for record in heat_records(5):
+        core.step(heats([record | {"converter": "B"} | fault, record | {"converter": "A"}]))
+    core.step()
+    assert {json.loads(each)["converter"] for each in core.pending("bof/rejected")} == {"B"}
+    assert "bof/rejections" in active(core)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_MESSAGES", 2), ("MAX_BYTES", 2500)])
+def test_overflow_drops_only_what_is_not_durable_and_says_so(core, monkeypatch, limit, value):
+    monkeypatch.setattr(f"sinterwatch.service.streams.waiting_records.{limit}", value)
+    monkeypatch.setattr("sinterwatch.service.streams.heats.GROUP_SECONDS", 60)
+    core.dispatcher.apply(replace(core.setup, classifier=None))
+    records = heat_records(9)
+    for index, record in enumerate(records):
+        payload = json.dumps(record).ljust(1000).encode()
+        core.step(RecordsInput("heats", payload, str(index), durable=index < 3))
+    core.dispatcher.apply(core.setup)
+    core.step()
+    core.step()
+    scored = [json.loads(each)["heat_id"] for each in core.pending("bof/results")]
+    assert scored == [each["heat_id"] for each in records[:3] + records[-2:]]
+    (rejection,) = core.pending("bof/rejected")
+    assert "4 messages sent at QoS 0 were lost" in rejection
+
+
+def test_an_oversize_message_waits_without_its_payload(core):
+    core.dispatcher.apply(replace(core.setup, classifier=None))
+    acks = []
+    tracemalloc.start()
+    core.step(RecordsInput("heats", b" " * 3_000_000, "key", ack=lambda: acks.append(True)))
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 500_000
+    core.dispatcher.apply(core.setup)
+    core.step()
+    core.step()
+    assert acks and "over the limit" in core.pending("bof/rejected")[0]

@@ -1,11 +1,12 @@
 """The alarms of the converters and their feed of heats."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from statistics import fmean
 
 from sinterwatch.alarms.conditions import BOF
+from sinterwatch.alarms.rules.unusable_heats import NAMELESS, UnusableHeats
 from sinterwatch.alarms.state_machine import AlarmText
 from sinterwatch.alarms.table import MAX_TEXT, AlarmTable, SilenceTimer, alarm_text, format_duration
 from sinterwatch.messages.bof import HeatResult, Rejection
@@ -13,6 +14,7 @@ from sinterwatch.messages.names import escape_name
 
 HEAT_CONDITIONS = ("too_cold", "too_hot")
 FEED_CONDITIONS = ("silent_feed", "rejections", "accuracy", "model")
+REJECTIONS = f"{BOF}/rejections"
 MAX_CONVERTER_NAME = 64
 RETIRED_AFTER = timedelta(days=30)
 
@@ -22,12 +24,14 @@ class LatestHeat:
     heat_id: str
     time: datetime
     arrived: datetime
+    converter: str | None = None  # tells apart those that share the source `bof`
 
 
 @dataclass
 class HeatMemory:
     latest: dict[str, LatestHeat] = field(default_factory=dict)  # by source
-    rejections: int = 0
+    rejections: int = 0  # unusable records since any converter's last good one
+    unusable: UnusableHeats = field(default_factory=UnusableHeats)
     no_skill: list[str] = field(default_factory=list)
 
 
@@ -47,10 +51,24 @@ class HeatRules:
         for name in self.names():
             self._table.configure(name, now)
 
-    def on_heat(self, result: HeatResult, thresholds: Mapping[str, float], now: datetime) -> None:
+    def on_heat(
+        self,
+        result: HeatResult,
+        thresholds: Mapping[str, float],
+        implausible: Sequence[str],
+        now: datetime,
+    ) -> None:
+        """`implausible` names the numbers that are far outside training's range."""
         table, memory = self._table, self.memory
-        memory.rejections, memory.no_skill = 0, result.no_skill
-        table.release(f"{BOF}/rejections", now)
+        memory.no_skill = result.no_skill
+        if implausible:
+            thresholds = {}  # tonnes sent for kilograms make a sure prediction of nonsense
+            reason = f"far outside training's range (a wrong unit?): {', '.join(implausible)}"
+            self._on_unusable(result.converter, reason, now)
+        else:
+            memory.rejections = 0
+            memory.unusable.on_good_heat(result.converter, table.settings.rejections_in_a_row)
+            self._judge_runs(now)
 
         time = min(result.heat_time or now, now)
         late = (now - time).total_seconds() > table.settings.late_heat_seconds
@@ -60,35 +78,36 @@ class HeatRules:
             self.silence.started = now
             table.clear(f"{BOF}/silent_feed", now)
 
-        source = self._source(result.converter)
+        source = self._source(result.converter, now)
         latest = memory.latest.get(source)
+        if latest is None:
+            for label in HEAT_CONDITIONS:
+                table.configure(f"{source}/{label}", now)
+        elif source == BOF and latest.converter != result.converter:
+            latest = None
         same_heat = latest is not None and latest.heat_id == result.heat_id
         if latest and not same_heat and (time < latest.time <= now or result.revision > 1):
             return  # a result for an earlier heat says nothing about the one in the converter
-        memory.latest[source] = LatestHeat(result.heat_id, time, now)
+        memory.latest[source] = LatestHeat(result.heat_id, time, now, result.converter)
         for label in HEAT_CONDITIONS:
-            name = f"{source}/{label}"
-            if latest is None:
-                table.configure(name, now)
+            name, shared = f"{source}/{label}", f"{BOF}/{label}"
+            if source != BOF and self._stands_for(shared, result.converter):
+                table.clear(shared, now)  # it has got a source of its own since
             threshold = None if label in result.no_skill else thresholds.get(label)
-            point = table.points[name]
-            if threshold is None or result.probabilities[label] < threshold:
-                table.clear(name, now)
-            elif same_heat and point.alarm.present:
+            point, standing = table.points[name], self._stands_for(name, result.converter)
+            revised = standing and point.alarm.evidence.get("heat_id") == result.heat_id
+            too_late = late and not revised
+            if threshold is None or result.probabilities[label] < threshold or too_late:
+                if standing:
+                    table.clear(name, now)
+            elif revised:
                 table.record(point.update(now, **_explain(label, result, threshold)._asdict()))
-            elif late:
-                table.clear(name, now)
             else:
                 table.raise_alarm(name, _explain(label, result, threshold), now)
                 point.clears_at = now + timedelta(seconds=table.settings.heat_expiry_seconds)
 
     def on_rejection(self, rejection: Rejection, now: datetime) -> None:
-        limit = self._table.settings.rejections_in_a_row
-        self.memory.rejections = min(self.memory.rejections + 1, limit)
-        if self.memory.rejections == limit:
-            message = f"{limit} or more heat records in a row were rejected."
-            evidence = alarm_text("rejections", message, reason=rejection.reason[:MAX_TEXT])
-            self._table.hold(f"{BOF}/rejections", evidence, now)
+        self._on_unusable(rejection.converter, rejection.reason, now)
 
     def on_accuracy(
         self, heats: int, brier: Mapping[str, float], base_brier: Mapping[str, float], now: datetime
@@ -114,29 +133,74 @@ class HeatRules:
     def tick(self, now: datetime) -> None:
         table = self._table
         limit = table.settings.silent_feed_seconds
-        if table.is_active(f"{BOF}/rejections") or table.is_active(f"{BOF}/model"):
+        self.memory.unusable.forget_before(now - timedelta(seconds=limit))
+        all_unusable = self.memory.rejections >= table.settings.rejections_in_a_row
+        if not all_unusable:
+            self._judge_runs(now)
+        if (all_unusable and table.is_active(REJECTIONS)) or table.is_active(f"{BOF}/model"):
             self.silence.started = now
         elif self.silence.exceeds(limit, now):
             table.follow(f"{BOF}/silent_feed", True, lambda: self._silent_feed(limit), now)
         for source, latest in list(self.memory.latest.items()):
             if now - latest.arrived > RETIRED_AFTER:
-                del self.memory.latest[source]
-                for label in HEAT_CONDITIONS:
-                    table.remove(f"{source}/{label}", now)
+                self._retire(source, now)
 
     def clock_stepped(self, step: timedelta) -> None:
         self.silence.started += step
+        self.memory.unusable.clock_stepped(step)
         for latest in self.memory.latest.values():
             latest.time += step
             latest.arrived += step
 
-    def _source(self, converter: str | None) -> str:
+    def _on_unusable(self, converter: str | None, reason: str, now: datetime) -> None:
+        memory, limit = self.memory, self._table.settings.rejections_in_a_row
+        memory.rejections = min(memory.rejections + 1, limit)
+        memory.unusable.add(converter, reason[:MAX_TEXT], now)
+        self._judge_runs(now, reason[:MAX_TEXT])
+
+    def _judge_runs(self, now: datetime, reason: str = "") -> None:
+        limit = self._table.settings.rejections_in_a_row
+        runs = self.memory.unusable.reaching(limit)
+        if not runs and self.memory.rejections < limit:
+            self._table.release(REJECTIONS, now)
+            return
+        converters = [name for name in runs if name != NAMELESS]
+        if converters:
+            which = f" in a row from converter {', '.join(converters)}"
+        else:
+            which = " in a row" if self.memory.rejections >= limit else " that name no converter"
+        message = f"{limit} or more heat records{which} were rejected or far out of range."
+        reason = next((run.reason for run in runs.values()), reason)
+        text = alarm_text("rejections", message, reason=reason, converters=converters)
+        self._table.hold(REJECTIONS, text, now)
+
+    def _source(self, converter: str | None, now: datetime) -> str:
         """Converters' names come from the feed, which may send anything, so they are bounded."""
         if not converter or len(converter) > MAX_CONVERTER_NAME:
             return BOF
         source, known = f"{BOF}-{escape_name(converter)}", self.memory.latest
-        has_room = len(known) - (BOF in known) < self._table.settings.max_converters
-        return source if source in known or has_room else BOF
+        if source in known or len(known) - (BOF in known) < self._table.settings.max_converters:
+            return source
+        idle = [each for each in known if each != BOF and self._is_idle(each)]
+        if not idle:
+            return BOF
+        self._retire(min(idle, key=lambda each: known[each].arrived), now)
+        return source
+
+    def _is_idle(self, source: str) -> bool:
+        alarms = [self._table.points[f"{source}/{label}"].alarm for label in HEAT_CONDITIONS]
+        return not any(alarm.present or alarm.shelved_until for alarm in alarms)
+
+    def _retire(self, source: str, now: datetime) -> None:
+        del self.memory.latest[source]
+        for label in HEAT_CONDITIONS:
+            self._table.remove(f"{source}/{label}", now)
+
+    def _stands_for(self, name: str, converter: str | None) -> bool:
+        """Whether the alarm is present, and was raised by a heat of this converter."""
+        if (point := self._table.points.get(name)) is None:
+            return False
+        return point.alarm.present and point.alarm.evidence.get("converter") == converter
 
     def _silent_feed(self, limit: float) -> AlarmText:
         message = f"No heat has arrived in time for {format_duration(limit)}."

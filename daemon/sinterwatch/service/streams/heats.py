@@ -3,13 +3,19 @@
 import json
 import logging
 import time
-from collections import deque
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.bof.classifier import HeatClassifier
-from sinterwatch.bof.records import BadRecord, HeatRecord, Outcome, parse_heats, parse_outcomes
+from sinterwatch.bof.records import (
+    MAX_BATCH,
+    BadRecord,
+    HeatRecord,
+    Outcome,
+    parse_heats,
+    parse_outcomes,
+)
 from sinterwatch.bof.settings import RecordSettings
 from sinterwatch.journal.heats import HeatStore
 from sinterwatch.messages.bof import HeatResult, Rejection
@@ -21,13 +27,15 @@ from sinterwatch.service.streams.accuracy import HEATS_COUNTED, live_accuracy
 from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.latest_heats import LatestHeats
+from sinterwatch.service.streams.waiting_records import WaitingMessage, WaitingRecords
 
 log = logging.getLogger(__name__)
 
-# The broker holds QoS 1 records for us. Only those sent at QoS 0 can pile up here.
-MAX_WAITING = 10_000
 GROUP_SECONDS = 0.2  # verdicts, commands and the heartbeat wait while a group is answered
 HELD_SECONDS = 60  # a record that waited this long for disk space or a model counts as backlog
+MAX_FAILURES = 10  # in one message, after which its other records are not tried
+WHOLE_MESSAGE = -1
+FAILED = "sinterwatch failed on this record or its message: see the log"
 
 
 class HeatStream:
@@ -35,8 +43,9 @@ class HeatStream:
         self._setup, self._context, self._work, self._alarms = setup, context, context.work, alarms
         self._heats = HeatStore(self._work.journal)
         self._latest = LatestHeats(self._work.transport)
-        self._waiting: deque[tuple[RecordsInput, float]] = deque(maxlen=MAX_WAITING)
+        self._waiting = WaitingRecords()
         self._scheduled = False
+        self._index = 0  # of the record in hand, within its message
         self._busy = False  # whether a record has come since the last tick
         self._accuracy: Accuracy | None = None
         self._accuracy_is_old = True
@@ -44,9 +53,7 @@ class HeatStream:
     def handle(self, item: Input) -> bool:
         if not isinstance(item, RecordsInput):
             return False
-        if len(self._waiting) == MAX_WAITING:
-            log.error("a record sent at QoS 0 was lost: too many are waiting")
-        self._waiting.append((item, time.monotonic()))
+        self._waiting.add(item)
         self._busy = True
         self._schedule()
         return True
@@ -75,7 +82,7 @@ class HeatStream:
         return replace(overview, bof=BofOverview(info, self._latest.by_converter, self._accuracy))
 
     def stop(self) -> None:
-        self._waiting.clear()  # they are not acknowledged, so they come again
+        self._waiting = WaitingRecords()  # they are not acknowledged, so they come again
 
     def _schedule(self) -> None:
         """Go to the back of the inbox, so that other inputs are handled between two groups."""
@@ -89,33 +96,45 @@ class HeatStream:
         # Each attempt that fails restarts the alarms' silence timers, so none is made in vain.
         if not (self._waiting and classifier and settings and self._work.journal.writable):
             return
-        group: list[tuple[RecordsInput, float]] = []
+        group: list[WaitingMessage] = []
 
         def answer_all() -> None:
             deadline = time.monotonic() + GROUP_SECONDS
+            if dropped := self._waiting.dropped:
+                reason = f"{dropped} messages sent at QoS 0 were lost, as too many were waiting"
+                self._publish_rejection(BadRecord(reason))
             while self._waiting and (not group or time.monotonic() < deadline):
-                group.append(self._waiting.popleft())
-                item, received = group[-1]
-                if time.monotonic() - received > HELD_SECONDS:
-                    item = replace(item, backlog=True)
-                self._answer(item, classifier, settings)
-                self._work.after_commit(self._finish, item, received)
+                group.append(message := self._waiting.take())
+                self._answer(message, classifier, settings)
+                self._work.after_commit(self._finish, message)
 
-        if self._work.commit_or_discard(answer_all):
-            self._schedule()
-        else:
-            self._alarms.restore()
-            self._latest.restore()
-            self._waiting.extendleft(reversed(group))
+        committed = False
+        try:
+            committed = self._work.commit_or_discard(answer_all)
+        except Exception:
+            if group:  # the next attempt rejects that record, so that it holds up no other
+                group[-1].failed.add(self._index)
+            raise
+        finally:
+            if committed:
+                self._waiting.dropped = 0
+                self._schedule()
+            else:
+                self._waiting.put_back(group)
+                self._alarms.restore()
+                self._latest.restore()
 
     def _answer(
-        self, item: RecordsInput, classifier: HeatClassifier, settings: RecordSettings
+        self, message: WaitingMessage, classifier: HeatClassifier, settings: RecordSettings
     ) -> None:
-        if not item.payload:  # someone is clearing a retained record
+        item = message.item
+        if not (item.payload or message.refusal):  # someone is clearing a retained record
             return
+        if time.monotonic() - message.received > HELD_SECONDS:
+            item = replace(item, backlog=True)
         is_heat, metrics = item.kind == "heats", self._context.metrics
-        parse = parse_heats if is_heat else parse_outcomes
-        for index, record in enumerate(parse(item.payload, settings)):
+        for index, record in enumerate(self._records(message, settings)):
+            self._index = index
             if isinstance(record, HeatRecord):
                 status = self._score(record, classifier, item)
             else:
@@ -124,13 +143,28 @@ class HeatStream:
                 status = self._reject(status, f"{item.key}/{index}", item)
             self._work.after_commit(metrics.heat if is_heat else metrics.outcome, status)
 
+    def _records(
+        self, message: WaitingMessage, settings: RecordSettings
+    ) -> list[HeatRecord | Outcome | BadRecord]:
+        failed, self._index = message.failed, WHOLE_MESSAGE
+        if message.refusal or WHOLE_MESSAGE in failed:
+            return [message.refusal or BadRecord(FAILED)]
+        parse = parse_heats if message.item.kind == "heats" else parse_outcomes
+        untried_from = max(failed) if len(failed) >= MAX_FAILURES else MAX_BATCH
+        return [
+            BadRecord(FAILED, record.heat_id, record.converter)
+            if index in failed or index >= untried_from
+            else record
+            for index, record in enumerate(parse(message.item.payload, settings))
+        ]
+
     def _score(
         self, record: HeatRecord, classifier: HeatClassifier, item: RecordsInput
     ) -> str | BadRecord:
         instance, origin = self._setup.instance, self._setup.origin_of("bof")
         result = classifier.classify(record, instance=instance, origin=origin)
         if isinstance(result, Rejection):
-            return BadRecord(result.reason, result.heat_id)
+            return BadRecord(result.reason, record.heat_id, record.converter)
         inputs = classifier.known_inputs(record)
         text = json.dumps(inputs, ensure_ascii=False)
         identity = (record.heat_id, record.converter or "", record.time or result.time)
@@ -146,8 +180,11 @@ class HeatStream:
         self._accuracy_is_old = True
         if self._latest.offer(result):
             dated = self._dated(result) if item.backlog else result
+            # A new grade is out of range too, but no sign of a wrong unit or a failed sensor.
+            numbers = [each.name for each in classifier.manifest.numbers]
+            implausible = [name for name in result.out_of_range if name in numbers]
             thresholds = classifier.alarm_thresholds
-            self._alarms.notify(AlarmSystem.on_heat, dated, thresholds)
+            self._alarms.notify(AlarmSystem.on_heat, dated, thresholds, implausible)
         return "scored"
 
     def _dated(self, result: HeatResult) -> HeatResult:
@@ -162,29 +199,32 @@ class HeatStream:
         status = self._heats.add_outcome(outcome, utc_now())
         if status == "ambiguous":
             reason = "several heats have this number: send `converter` and `time` too"
-            return BadRecord(reason, outcome.heat_id)
+            return BadRecord(reason, outcome.heat_id, outcome.converter)
         self._accuracy_is_old = True
         return status
 
     def _reject(self, record: BadRecord, key: str, item: RecordsInput) -> str:
         if item.repeated and self._work.journal.get_answer(key):
             return "duplicate"
-        rejection = Rejection(
-            instance=self._setup.instance,
-            origin=self._setup.origin_of("bof"),
-            reason=record.reason if item.kind == "heats" else f"outcome: {record.reason}",
-            heat_id=record.heat_id,
-        )
-        log.warning("record rejected", extra={"heat": record.heat_id, "cause": rejection.reason})
-        self._work.transport.stage(rejection)
+        if item.kind == "outcomes":
+            record = replace(record, reason=f"outcome: {record.reason}")
+        rejection = self._publish_rejection(record)
         self._work.journal.add_answer(key, rejection.model_dump_json())
         if item.kind == "heats":
             self._alarms.notify(AlarmSystem.on_rejection, rejection)
         return "rejected"
 
-    def _finish(self, item: RecordsInput, received: float) -> None:
-        item.ack()
-        self._context.metrics.latency("heat", time.monotonic() - received)
+    def _publish_rejection(self, record: BadRecord) -> Rejection:
+        rejection = Rejection(
+            instance=self._setup.instance, origin=self._setup.origin_of("bof"), **asdict(record)
+        )
+        log.warning("record rejected", extra={"heat": record.heat_id, "cause": record.reason})
+        self._work.transport.stage(rejection)
+        return rejection
+
+    def _finish(self, message: WaitingMessage) -> None:
+        message.item.ack()
+        self._context.metrics.latency("heat", time.monotonic() - message.received)
 
     def _renew_accuracy(self, classifier: HeatClassifier) -> None:
         self._accuracy = live_accuracy(self._heats.joined(HEATS_COUNTED), classifier)
