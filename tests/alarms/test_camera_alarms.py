@@ -100,9 +100,9 @@ def test_chance_measurements_of_a_moved_camera_never_add_up(room):
     assert [each.alarm for each in room.heard] == ["strand1/unfamiliar"]
 
 
-def test_a_face_seen_elsewhere_puts_the_next_verdicts_in_doubt_until_it_is_found(room):
+def test_a_lost_face_puts_the_next_verdicts_in_doubt_until_it_is_found(room):
     for _ in range(3):
-        room.pallets("?", face_moved=True)
+        room.pallets("?", face_lost=True)
         room.pallets("o" * 8, probabilities=chances(over=0.99))
     assert [each.alarm for each in room.heard] == ["strand1/unfamiliar"]
     assert (

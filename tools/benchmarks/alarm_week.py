@@ -26,7 +26,7 @@ GRACE = 7  # pallets after an excursion in which an alarm is late, not false
 STATES = ("under", "normal", "over")
 CANDIDATES = (0.72, 0.74, 0.76, 0.78, 0.8, 0.82)
 TUNING_SEEDS, MEASURING_SEEDS = range(10), range(1000, 1030)
-SITES = range(301, 307)
+SITES = range(401, 407)
 
 
 @dataclass(frozen=True)

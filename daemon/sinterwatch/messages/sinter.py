@@ -81,7 +81,7 @@ class Verdict(Message):
     burn_front: BurnFront | None = Field(
         default=None, description="Null unless the face is where the model's training had it."
     )
-    face_moved: bool = Field(default=False, description="It is clearly somewhere else.")
+    face_lost: bool = Field(default=False, description="It is not seen at its place in training.")
     discharge_period_seconds: float | None = None
     health: Health | None = None
     clarity: float | None = Field(

@@ -6,7 +6,7 @@ A moved camera would. So the face is first found by the straight edges that cros
 such as the grate and the top of the bed, which do not depend on the burn.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -22,6 +22,7 @@ COLUMNS, ROWS = 128, 48  # of the face
 MARGIN = 36  # rows taken above the face, and below it
 SHIFTS = np.arange(ROWS + 2 * MARGIN) - (ROWS // 2 + MARGIN)  # rows downward
 MIN_MATCH = 0.5  # correlation of the straight edges with those of the training frames
+LOST_MATCH = 0.4  # under this, the face is surely not there
 MOVED_MARGIN = 0.2  # by which they match better elsewhere, if the camera has moved
 MIN_CONTRAST = 0.15  # of the training frames': less is a covered window, or no face
 MIN_PEAK = 0.6  # of the brightest thing near the face, which should be the layer itself
@@ -43,11 +44,13 @@ class LayerLimits(Section):
     fronts: dict[str, float] = Field(description="Each class's usual front, as a share of the bed.")
     spread: float = Field(gt=0, description="The front's standard deviation within a class.")
 
-    def has_moved(self, view: np.ndarray) -> bool:
-        """Whether the face is clearly seen, but higher or lower than any face in training."""
+    def locate(self, view: np.ndarray) -> Literal["in_place", "moved", "lost"]:
+        """Moved is clearly seen, but higher or lower than any face in training."""
         match = match_edges(view, np.array(self.edges))
         nearby = match[abs(SHIFTS) <= self.max_shift].max()
-        return bool(match.max() >= max(nearby + MOVED_MARGIN, MIN_MATCH))
+        if match.max() >= max(nearby + MOVED_MARGIN, MIN_MATCH):
+            return "moved"
+        return "lost" if nearby < LOST_MATCH else "in_place"
 
     def measure(self, view: np.ndarray, *, saturated: bool) -> BurnFront | None:
         """None unless a glowing layer is seen, on a face that is where it was in training."""

@@ -107,8 +107,10 @@ class VerdictBuilder:
         }
         if (limits := self.recogniser.manifest.layer_limits) and self.settings.face.corners:
             view = face_with_margins(frame, self.settings.face)
-            if limits.has_moved(view):
-                return "unfamiliar", MOVED, recognised | {"face_moved": True}
+            place = limits.locate(view)
+            recognised["face_lost"] = place != "in_place"
+            if place == "moved":
+                return "unfamiliar", MOVED, recognised
             saturated = health is not None and health.condition == "saturated"
             recognised["burn_front"] = limits.measure(view, saturated=saturated)
         if seen.familiar:

@@ -76,7 +76,7 @@ class CameraRules:
         self._table = table
         self._frame_votes = FrameVotes()
         self._latest: Verdict | None = None
-        self._pallets_in_doubt = 0  # for which the face must be found, since it was seen elsewhere
+        self._pallets_in_doubt = 0  # for which the face must be found, since it was lost
 
     def configure(self, camera: MonitoredCamera, now: datetime) -> None:
         self.camera = camera
@@ -94,9 +94,9 @@ class CameraRules:
             self._table.clear(self.names["no_verdict"], now)
         elif not _is_measurable_despite_fault(verdict):
             return
-        if verdict.face_moved:
+        if verdict.face_lost:
             self._pallets_in_doubt = PALLETS_IN_DOUBT
-        elif self._pallets_in_doubt:
+        if self._pallets_in_doubt:
             self._pallets_in_doubt -= 1
             # A model may take a moved face for a familiar one of another class.
             if verdict.quality == "good" and not verdict.burn_front:
