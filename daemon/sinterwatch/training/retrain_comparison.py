@@ -12,7 +12,7 @@ from sinterwatch.registry.comparison import Comparison
 from sinterwatch.sinter.manifest import frame_digest
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.training.report.intervals import bootstrap
+from sinterwatch.training.intervals import bootstrap
 from sinterwatch.training.sinter.scores import macro_f1
 from sinterwatch.training.sinter.splits import sealed_folds
 

@@ -9,7 +9,7 @@ import numpy as np
 from sinterwatch.bof.labels import TOO_COLD, TOO_HOT
 from sinterwatch.bof.manifest import BofManifest
 from sinterwatch.training.bof.scores import AlarmScore, Predictions
-from sinterwatch.training.report.intervals import Interval
+from sinterwatch.training.intervals import Interval
 
 
 @dataclass(frozen=True)

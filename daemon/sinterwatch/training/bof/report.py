@@ -5,11 +5,11 @@ from sklearn.metrics import confusion_matrix
 
 from sinterwatch.bof.labels import TOO_COLD, TOO_HOT
 from sinterwatch.bof.manifest import BofManifest
+from sinterwatch.reports import charts
+from sinterwatch.reports.charts import Series
+from sinterwatch.reports.page import Figure, Report
 from sinterwatch.training.bof.evaluation import HeatEvaluation
 from sinterwatch.training.bof.scores import Predictions
-from sinterwatch.training.report import charts
-from sinterwatch.training.report.charts import Series
-from sinterwatch.training.report.page import Figure, Report
 
 _MAX_DOTS = 1000
 _WORST = 10

@@ -9,7 +9,7 @@ import numpy as np
 from sinterwatch.bof.labels import TOO_COLD, TOO_HOT, true_labels
 from sinterwatch.bof.manifest import LabelScore
 from sinterwatch.learn.metrics import auc
-from sinterwatch.training.report.intervals import Interval, bootstrap, wilson
+from sinterwatch.training.intervals import Interval, bootstrap, wilson
 
 # Neighbouring heats are alike, so intervals draw runs of them.
 _RUN_OF_HEATS = 10

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from sinterwatch.sinter.manifest import Cut
-from sinterwatch.training.report.intervals import Z_95, bootstrap
+from sinterwatch.training.intervals import Z_95, bootstrap
 from sinterwatch.training.sinter.components import Components
 from sinterwatch.training.sinter.recipe import Recipe
 from sinterwatch.training.sinter.scores import macro_f1

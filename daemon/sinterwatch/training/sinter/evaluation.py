@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sinterwatch.training.report.intervals import Interval, bootstrap, wilson
+from sinterwatch.training.intervals import Interval, bootstrap, wilson
 from sinterwatch.training.sinter.dataset import Dataset
 from sinterwatch.training.sinter.scores import calibration_error, class_f1, confusion, macro_f1
 

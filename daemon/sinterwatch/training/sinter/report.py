@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from sinterwatch.frames.files import read_frame
+from sinterwatch.reports import charts
+from sinterwatch.reports.page import Figure, Report
 from sinterwatch.sinter.camera_record import known
 from sinterwatch.sinter.manifest import SinterManifest
 from sinterwatch.sinter.preprocess import UNIT_NAMES, Intake, prepare
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.training.report import charts
-from sinterwatch.training.report.page import Figure, Report
 from sinterwatch.training.sinter.dataset import Example
 from sinterwatch.training.sinter.evaluation import Evaluation
 from sinterwatch.training.sinter.scores import macro_f1

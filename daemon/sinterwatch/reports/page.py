@@ -64,7 +64,7 @@ class Report:
         self._add("table", header=header, rows=cells, bold_row=bold_row)
 
     def charts(self, *charts: Figure) -> None:
-        """Charts from `report.charts`, side by side where they fit."""
+        """Charts from `reports.charts`, side by side where they fit."""
         self._add("charts", pictures=charts)
 
     def pictures(self, pictures: Iterable[Figure]) -> None:

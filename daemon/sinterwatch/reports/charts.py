@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sinterwatch.training.report.page import TEMPLATES, Figure
+from sinterwatch.reports.page import TEMPLATES, Figure
 
 
 class Series(NamedTuple):

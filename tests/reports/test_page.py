@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from sinterwatch.training.report import charts
-from sinterwatch.training.report.intervals import bootstrap, wilson
-from sinterwatch.training.report.page import Figure, Report
+from sinterwatch.reports import charts
+from sinterwatch.reports.page import Figure, Report
+from sinterwatch.training.intervals import bootstrap, wilson
 
 HOSTILE = '<script>"$\\x$ 欠烧'
 
