@@ -78,7 +78,7 @@ def test_an_archive_full_of_labels_says_so_once_and_recovers(tmp_path, caplog):
     store.labels.add_range("strand", at(0), at(9), "normal", user="operator")
     assert store.fill(range(2, 6)).ids() == ["f0", "f1"]
     assert "full of labelled frames" in store.writer.problem
-    assert store.writer.dropped == 4
+    assert store.dropped == ["strand"] * 4
 
     store.labels.undo("strand", user="operator")
     assert store.fill([6]).ids() == ["f1", "f6"]
@@ -132,7 +132,7 @@ def test_every_frame_mode_keeps_a_sample_and_the_frame_behind_an_alarm(tmp_path)
     assert pinned == {"f0": False, "f0.5": False, "f5": False, "f8": True, "f10": True}
 
 
-def test_a_slow_disk_costs_ordinary_frames_and_not_memory(tmp_path):
+def test_a_slow_disk_costs_ordinary_frames_and_not_memory(tmp_path, caplog):
     store = Store(tmp_path)
     for minute in range(MAX_WAITING + 5):
         store.writer.offer(small_frame(minute), verdict_named(f"f{minute}"), every_frame=False)
@@ -140,7 +140,29 @@ def test_a_slow_disk_costs_ordinary_frames_and_not_memory(tmp_path):
     assert not any(tmp_path.iterdir())
     store.writer.flush()
     assert store.ids()[:2] == ["f0", "f6"]
-    assert store.writer.dropped == 5
+    assert len(store.dropped) == 5
+    assert "faster than the disk" in store.writer.problem
+    assert caplog.messages == ["archive is not keeping frames"]
+
+
+def test_a_trial_never_evicts_the_plants_frames_and_its_own_go_first(tmp_path):
+    store = Store(tmp_path, max_frames=3).fill(range(2))
+    for minute, origin in [(2, "simulated"), (3, "replay"), (4, "replay")]:
+        store.keep(f"f{minute}", small_frame(minute), origin=origin)
+    assert store.ids() == ["f0", "f1", "f4"]
+    store.fill([5]).keep("f6", small_frame(6), origin="replay")
+    assert store.ids() == ["f0", "f1", "f5"] and "live frames" in store.writer.problem
+
+
+@pytest.mark.parametrize("emptied", [[".json"], [".frame"], [".json", ".frame"]])
+def test_a_start_removes_what_a_power_cut_left_empty(tmp_path, emptied):
+    store = Store(tmp_path).fill(range(2))
+    store.labels.add("f0", "normal", user="operator")
+    for entry in store.archive.entries("strand"):
+        for suffix in emptied:
+            entry.path.with_suffix(suffix).write_bytes(b"")
+    assert Store(tmp_path).fill([2]).ids() == (["f0", "f2"] if emptied == [".json"] else ["f2"])
+    assert all(path.stat().st_size for path in store.archive.folder.glob("*/*/*"))
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"not a database" * 99, "second half zeroed"])
@@ -162,7 +184,7 @@ def test_a_start_repairs_what_a_crash_or_a_person_left(tmp_path):
     archive = Store(tmp_path).fill(range(3)).archive
     deleted, noteless = archive.entry("f0").path, archive.entry("f1")
     deleted.unlink()
-    noteless.path.with_suffix(".json").write_bytes(b"")
+    noteless.path.with_suffix(".json").unlink()
     archive.index.run("DELETE FROM frames WHERE id = 'f1'")
     deleted.with_name(".060300.000-f3.frame.1234").write_bytes(b"half a frame")
     assert archive.frame("f0") is None

@@ -1,5 +1,6 @@
 import sqlite3
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from sinterwatch.errors import InputError
 from sinterwatch.journal import database, outbox
 from sinterwatch.journal.journal import Journal
+from sinterwatch.journal.lock import FolderLock, is_locked
 from sinterwatch.journal.migrations import STEPS
 from sinterwatch.journal.outbox import Outbox
 from sinterwatch.journal.retention import Retention
@@ -57,46 +59,6 @@ def test_a_failed_migration_leaves_the_old_format(tmp_path, monkeypatch):
     assert count(Journal(tmp_path, SETTINGS)) == 3
 
 
-@pytest.mark.parametrize("offset", [0, 4096 * 40], ids=["header", "rows"])
-def test_a_corrupt_file_is_set_aside(tmp_path, offset, caplog):
-    journal = Journal(tmp_path, SETTINGS)
-    add_verdicts(journal, 2000)
-    journal.close()
-    with (tmp_path / "journal.sqlite3").open("r+b") as file:
-        file.seek(offset)
-        file.write(b"\xa5" * 9000)
-    damaged = (tmp_path / "journal.sqlite3").read_bytes()
-    assert count(Journal(tmp_path, SETTINGS)) == 0
-    (kept,) = tmp_path.glob("journal-corrupt-*.sqlite3")
-    assert kept.read_bytes() == damaged
-    assert "set aside" in caplog.text
-
-
-def test_corruption_found_while_running_keeps_the_outbox_and_key_values(tmp_path, monkeypatch):
-    journal = Journal(tmp_path, SETTINGS)
-    journal.set_value("alarms", "saved")
-    send(Outbox(journal), journal, ("events", "unsent", False), ("state", "last", True))
-    add_verdicts(journal, 2000)
-    (page,) = journal.database.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'verdicts'")
-    journal.close()
-    with (tmp_path / "journal.sqlite3").open("r+b") as file:
-        file.seek(4096 * (page[0] - 1))
-        file.write(b"\xa5" * 4096)
-    monkeypatch.setattr(database, "CHECKED_UP_TO_BYTES", 0)
-
-    journal = Journal(tmp_path, SETTINGS)
-    Outbox(journal)
-    assert not list(tmp_path.glob("journal-corrupt-*"))
-    assert not journal.commit(lambda: Retention(journal, SETTINGS).prune(time.time()))
-    assert journal.commit()
-    journal.close()
-
-    renewed = Journal(tmp_path, SETTINGS)
-    assert [message.payload for message in Outbox(renewed).pending.values()] == ["unsent", "last"]
-    assert renewed.get_value("alarms") == "saved"
-    assert list(tmp_path.glob("journal-corrupt-*.sqlite3"))
-
-
 def test_writes_wait_out_a_full_database_and_failed_work_is_forgotten(tmp_path):
     journal = Journal(tmp_path, SETTINGS)
     journal.database.execute("PRAGMA max_page_count = 1")
@@ -109,12 +71,12 @@ def test_writes_wait_out_a_full_database_and_failed_work_is_forgotten(tmp_path):
 
 
 def test_one_daemon_a_folder(tmp_path):
-    assert not database.is_locked(tmp_path)
-    with database.lock_folder(tmp_path):
-        assert database.is_locked(tmp_path)
+    assert not is_locked(tmp_path)
+    with closing(FolderLock(tmp_path)):
+        assert is_locked(tmp_path)
         with pytest.raises(InputError, match="another daemon"):
-            database.lock_folder(tmp_path)
-    assert not database.is_locked(tmp_path)
+            FolderLock(tmp_path)
+    assert not is_locked(tmp_path)
 
 
 def test_history_is_bounded_by_age_but_a_wild_clock_wipes_nothing(tmp_path):

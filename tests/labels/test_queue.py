@@ -1,6 +1,7 @@
 import numpy as np
 
 from sinterwatch.archive.sketch import SKETCH_LENGTH
+from sinterwatch.labels.export import labelled_frames
 from sinterwatch.labels.order import Candidates, order
 from sinterwatch.labels.queue import suggest
 from tests.support.archives import Store, at, small_frame
@@ -62,3 +63,18 @@ def test_identical_frames_are_each_offered_once(tmp_path):
     for number in range(16):
         store.labels.add(suggest(store.labels, "strand")[0].id, "ab"[number % 2], user="operator")
     assert len(store.names()) == 16
+
+
+def test_simulated_frames_are_of_no_use_once_the_camera_is_real(tmp_path):
+    store = Store(tmp_path)
+    for minute in range(3):
+        store.keep(f"sim{minute}", small_frame(minute), origin="simulated")
+    store.labels.add("sim0", "normal", user="operator")
+    store.labels.skip("sim1", user="operator")
+    assert [each.id for each in suggest(store.labels, "strand", 9)] == ["sim2", "sim1"]
+    assert suggest(store.labels, "strand", 9, live=True) == []
+
+    store.fill([3])
+    assert [each.id for each in suggest(store.labels, "strand", 9)] == ["f3"]
+    assert store.labels.add_range("strand", at(0), at(9), "over", user="operator") == 1
+    assert [each.entry.id for each in labelled_frames(store.labels, "strand")] == ["f3"]

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from sinterwatch.errors import InputError
 from sinterwatch.service import supervisor
 from sinterwatch.service.supervisor import Supervisor, WorkerError
 from tests.support.broker import wait_until
@@ -41,3 +42,19 @@ def test_a_stuck_worker_first_shows_and_then_ends_the_process():
     with pytest.raises(WorkerError, match="camera is stuck"):
         workers.check()
     workers.stop("camera", wake=release.set)
+
+
+def test_an_input_error_ends_the_process_only_from_a_worker_that_may_refuse():
+    failures = []
+    workers = Supervisor(failures.append)
+
+    def step():
+        raise InputError("a bad file, or a prefix that is held")
+
+    workers.start("camera", step)
+    wait_until(lambda: failures)
+    workers.stop("camera")
+    workers.check()
+    workers.start("mqtt", step, may_refuse=True)
+    with pytest.raises(InputError):
+        wait_until(workers.check)

@@ -22,9 +22,9 @@ def small_frame(minute, celsius=500):
     return Frame(counts.astype(np.uint16), "celsius", at(minute), 60 * minute, Calibration(0.1))
 
 
-def verdict_named(name, camera="strand", quality="no_model", **fields):
+def verdict_named(name, camera="strand", quality="no_model", origin="live", **fields):
     return Verdict(
-        id=name, camera=camera, instance="test", origin="live", quality=quality, **fields
+        id=name, camera=camera, instance="test", origin=origin, quality=quality, **fields
     )
 
 
@@ -32,10 +32,12 @@ class Store:
     def __init__(self, state_dir, **settings):
         self.archive = FrameArchive(state_dir)
         self.labels = Labels(state_dir)
+        self.dropped = []  # the camera of each
         self.writer = ArchiveWriter(
             self.archive,
             ArchiveSettings(**{"min_free_gigabytes": 0} | settings),
             self.labels.locked,
+            self.dropped.append,
         )
 
     def keep(self, name, frame, **fields):

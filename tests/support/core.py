@@ -13,6 +13,7 @@ from sinterwatch.service.setup import load_setup
 from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.unit_of_work import UnitOfWork
+from tests.support.archives import Store
 
 
 class Core:
@@ -26,7 +27,8 @@ class Core:
         presence = Presence(config.mqtt, setup.instance, config.origin)
         transport = MqttTransport(presence, self.outbox, inbox.post, config.cameras)
         work = UnitOfWork(self.journal, self.outbox, transport)
-        self.context = Context(work, inbox, Clock(), Metrics(lambda: None), archive=None)
+        archive = Store(folder).writer
+        self.context = Context(work, inbox, Clock(), Metrics(lambda: None), archive)
         self.alarms = AlarmStream(setup, self.context)
         self.streams = [each(setup, self.context, self.alarms) for each in stream_classes]
         self.dispatcher = Dispatcher(setup, self.context, [self.alarms, *self.streams])
@@ -40,3 +42,6 @@ class Core:
 
     def pending(self, topic):
         return [each.payload for each in self.outbox.pending.values() if each.topic == topic]
+
+    def alarm(self, name):
+        return next(each for each in self.dispatcher.overview({}).alarms if each.alarm == name)

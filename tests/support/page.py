@@ -40,7 +40,7 @@ class StillPlant:
         self.actions = []
         self.changes = {}  # to the overview
         labels, limits = Labels(state_dir), ArchiveSettings(min_free_gigabytes=0)
-        self._writer = ArchiveWriter(labels.archive, limits, labels.locked)
+        self._writer = ArchiveWriter(labels.archive, limits, labels.locked, lambda camera: None)
         watched = {CAMERA: MonitoredCamera("normal", classes, CameraAlarmSettings())}
         self._alarms = AlarmSystem(AlarmSettings(), watched, True, None, utc_now())
         self._faces = labelled_faces(10_000, 0, Options.of(f"sim://?size={size}"))

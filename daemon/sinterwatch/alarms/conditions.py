@@ -87,4 +87,14 @@ CONDITIONS = {
         "Journal cannot be written",
         "Free some space or repair the disk now. Heats wait at the broker until then.",
     ),
+    "state_lost": Condition(
+        "medium",
+        "Stored state damaged or deleted",
+        "Have an engineer check the disk and the state folder, and restore a backup if need be.",
+    ),
+    "internal_error": Condition(
+        "medium",
+        "Internal error",
+        "A verdict or a message may be missing. Have an engineer read the daemon's log.",
+    ),
 }

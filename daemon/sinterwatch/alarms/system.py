@@ -100,6 +100,14 @@ class AlarmSystem:
         daemon.on_disk(self._table, free_bytes, journal_writable, now)
         return self._table.take_transitions()
 
+    def on_state_lost(self, loss: str, now: datetime) -> list[Transition]:
+        daemon.on_state_lost(self._table, loss, now)
+        return self._table.take_transitions()
+
+    def on_failure(self, part: str, now: datetime) -> list[Transition]:
+        daemon.on_failure(self._table, part, now)
+        return self._table.take_transitions()
+
     def execute(self, command: Command, now: datetime) -> tuple[str | None, list[Transition]]:
         """Why the command was refused, if it was, and what it changed."""
         self._table.expire(now)
@@ -108,6 +116,7 @@ class AlarmSystem:
     def tick(self, now: datetime) -> list[Transition]:
         """Call this about once a second."""
         self._table.expire(now)
+        daemon.tick(self._table, now)
         for rules in self._cameras.values():
             rules.tick(now)
         if self._bof:

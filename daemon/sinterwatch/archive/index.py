@@ -1,4 +1,4 @@
-"""The archive's index. It repeats what the files say, so a lost or corrupt one is built again."""
+"""The archive's index. It repeats what the files say, so a lost, corrupt or old one is rebuilt."""
 
 import logging
 import sqlite3
@@ -12,8 +12,9 @@ from sinterwatch.errors import InputError
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 SCHEMA = [
+    "DROP TABLE IF EXISTS frames",
     """CREATE TABLE frames (
         seq INTEGER PRIMARY KEY,  -- order of arrival: a replayed frame's own time may be old
         id TEXT NOT NULL UNIQUE,
@@ -25,10 +26,13 @@ SCHEMA = [
         doubt REAL,
         unfamiliar INTEGER NOT NULL,
         spoiled INTEGER NOT NULL,
+        live INTEGER NOT NULL,
+        simulated INTEGER NOT NULL,
         sketch BLOB
     )""",
     "CREATE INDEX frames_time ON frames (camera, time, size)",
-    "CREATE INDEX frames_pruning ON frames (pinned)",
+    "CREATE INDEX frames_arrival ON frames (camera)",
+    "CREATE INDEX frames_pruning ON frames (live, pinned)",
     "CREATE INDEX frames_sample ON frames (camera, id)",
     "CREATE INDEX frames_unfamiliar ON frames (camera, id) WHERE unfamiliar",
     "CREATE INDEX frames_doubt ON frames (camera, doubt)",
@@ -46,6 +50,8 @@ class Row(NamedTuple):
     doubt: float | None = None
     unfamiliar: bool = False
     spoiled: bool = False
+    live: bool = True
+    simulated: bool = False
     sketch: bytes | None = None
 
 
@@ -84,7 +90,7 @@ class Index:
 
     def _run(self, statement: str, values: Sequence[object]) -> list[Any]:
         with closing(sqlite3.connect(self._path, timeout=30, isolation_level=None)) as database:
-            if self._version(database) == 0:
+            if self._version(database) < VERSION:
                 self._build(database)
             return database.execute(statement, values).fetchall()
 
@@ -95,7 +101,7 @@ class Index:
 
     def _build(self, database: sqlite3.Connection) -> None:
         database.execute("BEGIN IMMEDIATE")
-        if self._version(database) == 0:  # unless another process was quicker
+        if self._version(database) < VERSION:  # unless another process was quicker
             for statement in SCHEMA:
                 database.execute(statement)
             database.executemany(INSERT, self._scan())

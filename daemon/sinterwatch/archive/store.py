@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatch
@@ -30,6 +31,9 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 NOTE_SUFFIX = ".json"
+# Of the frames of the camera ?1, simulated ones count only for as long as the newest is one too.
+IN_USE = """(NOT simulated OR
+    (SELECT simulated FROM frames WHERE camera = ?1 ORDER BY seq DESC LIMIT 1))"""
 
 
 class ArchiveSettings(Settings):
@@ -83,9 +87,9 @@ class FrameArchive:
     def entries(
         self, camera: str, start: datetime | None = None, end: datetime | None = None
     ) -> list[Entry]:
-        """In order of the frames' own times, from `start` up to but not including `end`."""
+        """Those in use, in order of their own times, from `start` up to but excluding `end`."""
         return self._entries(
-            "camera = ? AND time >= ? AND time < ? ORDER BY time, seq",
+            f"camera = ?1 AND time >= ?2 AND time < ?3 AND {IN_USE} ORDER BY time, seq",
             camera,
             start.timestamp() if start else -inf,
             end.timestamp() if end else inf,
@@ -141,9 +145,10 @@ class FrameArchive:
             _delete(self.folder / file)
         self.index.run(f"DELETE FROM frames WHERE file IN {IDS}", id_list(files))
 
-    def reconcile(self) -> None:
+    def reconcile(self, labelled: Callable[[], Collection[str]]) -> None:
         """Repair what a crash, or someone deleting or restoring files, has left."""
         listed = {file for (file,) in self.index.run("SELECT file FROM frames")}
+        self._remove_empty(labelled)
         files = self._files()
         present = {file for file in files if file.endswith(FRAME_SUFFIX)}
         self.index.run(f"DELETE FROM frames WHERE file IN {IDS}", id_list(listed - present))
@@ -155,6 +160,25 @@ class FrameArchive:
                 file, f"*/.*{FRAME_SUFFIX}.*"
             ):
                 (self.folder / file).unlink()  # a note without its frame, or an unfinished file
+
+    def _remove_empty(self, labelled: Callable[[], Collection[str]]) -> None:
+        """A power cut can leave an empty file. A frame outlasts its note only if it is labelled."""
+        for file in self._files():
+            if not file.endswith((FRAME_SUFFIX, NOTE_SUFFIX)) or self._size(file):
+                continue
+            frame = file.rpartition(".")[0] + FRAME_SUFFIX
+            place = parse_place(frame)
+            if file != frame and place and place[2] in labelled():
+                (self.folder / file).unlink(missing_ok=True)
+            elif place:
+                _delete(self.folder / frame)
+            log.warning("archive file was empty, and is removed", extra={"file": file})
+
+    def _size(self, file: str) -> int:
+        try:
+            return os.path.getsize(f"{self.folder}/{file}")  # noqa: PTH202  (see `_files`)
+        except FileNotFoundError:
+            return 0
 
     def _entries(self, condition: str, *values: object) -> list[Entry]:
         rows = self.index.run(
@@ -197,6 +221,8 @@ class FrameArchive:
             doubt=1 - (likeliest[0] - likeliest[1]) if len(likeliest) > 1 else None,
             unfamiliar=note.verdict.quality == "unfamiliar",
             spoiled=not note.verdict.shows_the_burn,
+            live=note.verdict.origin == "live",
+            simulated=note.verdict.origin == "simulated",
             sketch=np.array(note.sketch, np.float32).tobytes(),
         )
 

@@ -4,10 +4,12 @@ import logging
 import math
 import shutil
 import threading
+import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 
 from sinterwatch.archive.sketch import sketch
 from sinterwatch.archive.store import IDS, ArchiveSettings, FrameArchive, Note, id_list
@@ -23,6 +25,8 @@ HEADER_AND_NOTE_BYTES = 8192
 UNAIMED = FaceSettings()
 MAX_WAITING = 32  # frames in memory while the disk is slow
 RECENT = 8  # frames outside the sample, for each camera, that an alarm can still ask for
+BEHIND_SECONDS = 60  # a dropped frame stands as a problem for this long, so that scrapes see it
+BEHIND = "frames come faster than the disk takes them: raise archive.sample_seconds"
 MAX_PRUNED_AT_ONCE = 500  # labelling waits meanwhile
 
 
@@ -33,6 +37,10 @@ class PendingFrame:
     face: FaceSettings
     pinned: bool = False
 
+    @property
+    def live(self) -> bool:
+        return self.verdict.origin == "live"
+
 
 class ArchiveWriter:
     def __init__(
@@ -40,13 +48,18 @@ class ArchiveWriter:
         archive: FrameArchive,
         settings: ArchiveSettings,
         labelled: Callable[[], AbstractContextManager[list[str]]],
+        on_drop: Callable[[str], None],
     ) -> None:
-        """`labelled` gives the frames that are never pruned, and locks that list meanwhile."""
+        """`labelled` gives the frames that are never pruned, and locks that list meanwhile.
+
+        `on_drop` is told the camera of each frame that should have been kept, and was not.
+        """
         self.settings = settings
-        self.dropped = 0  # frames that should have been kept, and were not
         self.problem: str | None = None  # why frames are not being kept
         self._archive = archive
         self._labelled = labelled
+        self._on_drop = on_drop
+        self._behind_until = 0.0
         self._work = threading.Condition()
         self._writing = threading.Lock()
         self._waiting: deque[PendingFrame] = deque()
@@ -105,11 +118,11 @@ class ArchiveWriter:
                     self._archive.pin(pin)
                 if offer is not None:
                     self._keep(offer)
-                    self._report(None)
-            except (OSError, InputError) as error:
-                with self._work:
-                    self.dropped += offer is not None
-                self._report(getattr(error, "strerror", None) or str(error))
+                    self._report(BEHIND if time.monotonic() < self._behind_until else None)
+            except Exception as error:
+                self._drop(offer, getattr(error, "strerror", None) or str(error) or repr(error))
+                if not isinstance(error, OSError | InputError):
+                    log.exception("internal error", extra={"part": "archive"})
         return pin is not None or offer is not None
 
     def flush(self) -> None:
@@ -119,14 +132,25 @@ class ArchiveWriter:
     def _enqueue(self, offer: PendingFrame) -> None:
         self._waiting.append(offer)
         if len(self._waiting) > MAX_WAITING:
-            self._waiting.remove(min(self._waiting, key=lambda waiting: waiting.pinned))
-            self.dropped += 1
+            least = min(self._waiting, key=lambda waiting: (waiting.live, waiting.pinned))
+            self._waiting.remove(least)
+            self._behind_until = time.monotonic() + BEHIND_SECONDS
+            self._drop(least, self.problem or BEHIND)
         self._work.notify()
+
+    def _drop(self, offer: PendingFrame | None, cause: str) -> None:
+        if offer:
+            self._on_drop(offer.verdict.camera or "")
+        self._report(cause)
+
+    def _labelled_now(self) -> list[str]:
+        with self._labelled() as labelled:
+            return labelled
 
     def _keep(self, offer: PendingFrame) -> None:
         if not self._reconciled:
             self._archive.folder.mkdir(parents=True, exist_ok=True)
-            self._archive.reconcile()
+            self._archive.reconcile(cache(self._labelled_now))
             self._reconciled = True
         self._make_room(offer)
         note = Note(
@@ -146,27 +170,29 @@ class ArchiveWriter:
             raise InputError("one frame is larger than the archive: raise archive.max_gigabytes")
         frames = used.frames + 1 - settings.max_frames
         excess = used.bytes + size - settings.max_gigabytes * GIGABYTE
-        if (frames > 0 or excess > 0) and not self._prune(frames, excess, pinned_too=True):
+        if not self._prune(frames, excess, live_too=offer.live, pinned_too=True):
+            kept = "labelled" if offer.live else "labelled or live"
             raise InputError(
-                "the archive is full of labelled frames: raise archive.max_gigabytes or max_frames"
+                f"the archive is full of {kept} frames: raise archive.max_gigabytes or max_frames"
             )
         # On a disk that something else fills, the archive stops growing but does not empty itself.
         self._archive.folder.mkdir(parents=True, exist_ok=True)
         free = shutil.disk_usage(self._archive.folder).free
         short = free - size < settings.min_free_gigabytes * GIGABYTE
-        if short and not self._prune(1, 0, pinned_too=offer.pinned):
+        if short and not self._prune(1, 0, live_too=offer.live, pinned_too=offer.pinned):
             raise InputError(
                 f"the disk has under {settings.min_free_gigabytes:g} GB free: "
                 "free some, or lower archive.min_free_gigabytes"
             )
 
-    def _prune(self, frames: int, size: float, *, pinned_too: bool) -> bool:
+    def _prune(self, frames: int, size: float, *, live_too: bool, pinned_too: bool) -> bool:
         """Remove at least this many frames and bytes, the oldest first. Says whether it could."""
         while frames > 0 or size > 0:
             with self._labelled() as labelled:
                 oldest = self._archive.index.run(
-                    f"SELECT file, size FROM frames WHERE pinned <= ? AND id NOT IN {IDS} "
-                    "ORDER BY pinned, seq LIMIT ?",
+                    "SELECT file, size FROM frames WHERE live <= ? AND pinned <= ? "
+                    f"AND id NOT IN {IDS} ORDER BY live, pinned, seq LIMIT ?",
+                    live_too,
                     pinned_too,
                     id_list(labelled),
                     MAX_PRUNED_AT_ONCE,

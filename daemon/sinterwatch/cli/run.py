@@ -31,7 +31,7 @@ def run(config: ConfigFile) -> None:
     start_logging(settings.log)
     try:
         Daemon(config, settings).run(signals)
-    except (WorkerError, TimeoutError, sqlite3.OperationalError) as error:
+    except (WorkerError, sqlite3.DatabaseError, OSError) as error:
         log.critical(
             "daemon cannot go on", extra={"cause": str(error) or "the dispatcher is stuck"}
         )

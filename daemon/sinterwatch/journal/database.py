@@ -1,67 +1,47 @@
-"""Opening the journal's SQLite file: locking, migration, and setting a corrupt one aside."""
+"""Opening the journal's SQLite file, migrating it, and telling its errors apart."""
 
-import fcntl
-import logging
 import sqlite3
 from pathlib import Path
-from typing import IO
 
 from sinterwatch.disk.versions import check_format_version
 from sinterwatch.errors import InputError
 from sinterwatch.journal.migrations import STEPS
-from sinterwatch.messages.envelope import utc_now
-
-log = logging.getLogger(__name__)
 
 FILE_NAME = "journal.sqlite3"
-LOCK_NAME = "daemon.lock"
+FILE_ENDINGS = ("-wal", "-shm", "")  # of the files that make up one database
 # Checking a larger file would hold up the start. Its damage is found when a page is read.
 CHECKED_UP_TO_BYTES = 64_000_000
+_DISK_ERRORS = (
+    *("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "NOLFS"),
+    *("BUSY", "LOCKED", "PROTOCOL", "NOMEM"),
+)
 
 
-def lock_folder(state_dir: Path) -> IO[str]:
-    """Hold the folder until the returned file is closed, or the process ends in any way."""
-    try:
-        state_dir.mkdir(parents=True, exist_ok=True)
-        lock = (state_dir / LOCK_NAME).open("a")
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
-        raise InputError(
-            f"another daemon is using the state folder {state_dir}: "
-            "stop it, or give this one a state_dir of its own"
-        ) from None
-    except OSError as error:
-        raise InputError(f"cannot use the state folder {state_dir}: {error.strerror}") from None
-    return lock
+def is_corruption(error: Exception) -> bool:
+    return _kind(error) in ("CORRUPT", "NOTADB")
 
 
-def is_locked(state_dir: Path) -> bool:
-    """Whether a daemon holds the folder. It asks the kernel's list, as trying the lock takes it."""
-    try:
-        inode = (state_dir / LOCK_NAME).stat().st_ino
-    except OSError:
-        return False
-    return f":{inode} " in Path("/proc/locks").read_text()
+def is_disk_error(error: Exception) -> bool:
+    """Whether the same statement may succeed later, once the disk or the file is put right."""
+    return _kind(error) in _DISK_ERRORS
 
 
-def is_corruption(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+def is_out_of_space(error: Exception, free_bytes: int) -> bool:
+    """On a full disk, SQLite reports some failures as plain I/O errors."""
+    return _kind(error) == "FULL" or (_kind(error) in ("IOERR", "CANTOPEN") and free_bytes < 1e6)
 
 
-def open_for_writing(path: Path) -> sqlite3.Connection:
+def connect(path: Path) -> sqlite3.Connection:
     # The daemon opens it, and hands it to the one thread that writes.
-    database = sqlite3.connect(path, timeout=2, check_same_thread=False)
+    return sqlite3.connect(path, timeout=2, check_same_thread=False)
+
+
+def inodes(path: Path) -> list[int] | None:
+    """SQLite writes on to a deleted file without an error, so the journal watches these."""
     try:
-        damage = _find_damage(database, path)
-        if damage is None:
-            _prepare(database, path)
-            return database
-    except (sqlite3.Error, InputError):
-        database.close()
-        raise
-    set_aside(database, path, damage)
-    return open_for_writing(path)
+        return [Path(f"{path}{ending}").stat().st_ino for ending in FILE_ENDINGS]
+    except OSError:
+        return None
 
 
 def open_for_reading(state_dir: Path) -> sqlite3.Connection:
@@ -73,20 +53,7 @@ def open_for_reading(state_dir: Path) -> sqlite3.Connection:
     return database
 
 
-def set_aside(database: sqlite3.Connection, path: Path, cause: str) -> None:
-    """Close a corrupt journal and keep it, with its write-ahead log, under another name."""
-    kept = path.with_name(f"journal-corrupt-{utc_now():%Y%m%dT%H%M%S%f}.sqlite3")
-    for ending in ("-wal", "-shm", ""):
-        if (part := Path(f"{path}{ending}")).exists():
-            part.rename(f"{kept}{ending}")
-    database.close()
-    log.error(
-        "journal is corrupt: it was set aside, and a new one begun",
-        extra={"kept_as": str(kept), "cause": cause},
-    )
-
-
-def _find_damage(database: sqlite3.Connection, path: Path) -> str | None:
+def find_damage(database: sqlite3.Connection, path: Path) -> str | None:
     small = path.stat().st_size <= CHECKED_UP_TO_BYTES
     try:
         if not database.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]:
@@ -103,7 +70,7 @@ def _find_damage(database: sqlite3.Connection, path: Path) -> str | None:
     return None
 
 
-def _prepare(database: sqlite3.Connection, path: Path) -> None:
+def prepare(database: sqlite3.Connection, path: Path) -> None:
     database.executescript(
         """
         PRAGMA journal_mode = WAL;
@@ -112,8 +79,18 @@ def _prepare(database: sqlite3.Connection, path: Path) -> None:
         PRAGMA journal_size_limit = 8000000;
         """
     )
-    for done in range(_version(database, path), len(STEPS)):
+    migrate(database, _version(database, path))
+    database.execute("SELECT count(*) FROM facts").fetchall()  # a read opens the write-ahead log
+
+
+def migrate(database: sqlite3.Connection, version: int = 0) -> None:
+    for done in range(version, len(STEPS)):
         database.executescript(f"BEGIN; {STEPS[done]} PRAGMA user_version = {done + 1}; COMMIT;")
+
+
+def _kind(error: Exception) -> str:
+    """IOERR for SQLITE_IOERR_WRITE, and so on."""
+    return getattr(error, "sqlite_errorname", "_").split("_")[1]
 
 
 def _version(database: sqlite3.Connection, path: Path) -> int:

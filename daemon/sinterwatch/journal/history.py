@@ -122,6 +122,16 @@ class History:
 
         return self._page("time, user, action, detail", "actions", {}, before, count, read)
 
+    def live_cameras(self) -> list[str | None]:
+        """Those whose retained state came from the plant. None stands for the converters."""
+        rows = self._select(
+            "SELECT DISTINCT json_extract(payload, '$.camera') FROM retained "
+            "WHERE json_extract(payload, '$.origin') = 'live' "
+            "AND json_extract(payload, '$.alarm') IS NULL",
+            [],
+        )
+        return [camera for (camera,) in rows]
+
     def first_time(self, camera: str) -> float | None:
         return self._select("SELECT min(time) FROM verdicts WHERE camera = ?", [camera])[0][0]
 

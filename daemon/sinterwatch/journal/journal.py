@@ -1,13 +1,23 @@
-"""The journal's one writer. It commits in groups, and outlasts a full disk."""
+"""The journal's one writer. It commits in groups, and outlasts a full disk or a lost file."""
 
 import logging
 import sqlite3
 from collections import deque
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
-from sinterwatch.journal.database import FILE_NAME, is_corruption, open_for_writing, set_aside
+from sinterwatch.journal.database import (
+    FILE_NAME,
+    connect,
+    find_damage,
+    inodes,
+    is_corruption,
+    is_disk_error,
+    is_out_of_space,
+    prepare,
+)
+from sinterwatch.journal.rebuild import LOSS, rebuild
 from sinterwatch.journal.reserve import Reserve
 from sinterwatch.journal.settings import JournalSettings
 from sinterwatch.messages.alarms import Event
@@ -29,16 +39,18 @@ class Journal:
         self.reserve = Reserve(state_dir, int(settings.reserve_megabytes * 1e6))
         self.writable = True
         self.on_new_file: list[Callable[[], None]] = []  # to save again what a corrupt file held
+        self.failures: list[Exception] = []  # of writes that can never succeed, and were dropped
+        self._damage: str | None = None
         self._path = state_dir / FILE_NAME
         self._waiting: dict[Hashable, Statement] = {}
         self._verdicts: deque[Statement] = deque(maxlen=MAX_WAITING_VERDICTS)
         try:
-            self.database = open_for_writing(self._path)
-        except sqlite3.OperationalError:
-            if not self.reserve.release():
+            self._open()
+        except sqlite3.OperationalError as error:
+            if not self._release_reserve(error):
                 raise
-            self.database = open_for_writing(self._path)
-        self._values: dict[str, str] = dict(self.database.execute("SELECT name, value FROM facts"))
+            self._open()
+        self._values = self._stored_values()
         self.reserve.keep()
 
     def write(self, sql: str, *values: object, key: Hashable = None) -> None:
@@ -86,24 +98,38 @@ class Journal:
             self._values[name] = value
             self.write("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value, key=name)
 
+    def take_loss(self) -> str | None:
+        """What has happened to the journal's file, if anything. It is told once."""
+        if loss := self._values.pop(LOSS, None):
+            self.write("DELETE FROM facts WHERE name = ?", LOSS, key=LOSS)
+        return loss
+
     def commit(self, work: Callable[[], None] = lambda: None) -> bool:
         """Do `work` on the database and write all that waits, in one transaction.
 
-        On failure, what was waiting before waits on, and what `work` added is forgotten.
+        On failure, what was waiting before waits on, and what `work` added is forgotten. An error
+        that is the fault of `work`, and not of the disk or the file, is raised again.
         """
+        if (self._damage or inodes(self._path) != self._inodes) and not self._rebuild():
+            return False
         if not self.writable and self.reserve.free_bytes() < RESUME_AT_FREE_BYTES:
             return False
         before = dict(self._waiting), dict(self._values)
         try:
             with self.database:
                 work()
-                for sql, values in (*self._verdicts, *self._waiting.values()):
-                    self.database.execute(sql, values)
+                failures = self._write_waiting()
                 wrote = self.database.in_transaction
-        except sqlite3.DatabaseError as error:
+        except Exception as error:
             self._waiting, self._values = before
-            self._recover(error)
+            if is_corruption(error):
+                self._damage = str(error)
+            elif is_disk_error(error):
+                self._on_refusal(error)
+            else:
+                raise
             return False
+        self.failures += failures
         self._verdicts.clear()
         self._waiting.clear()
         if wrote and not self.writable:
@@ -114,19 +140,52 @@ class Journal:
     def close(self) -> None:
         self.database.close()
 
-    def _recover(self, error: sqlite3.DatabaseError) -> None:
-        if is_corruption(error):
-            set_aside(self.database, self._path, str(error))
-            self.database = open_for_writing(self._path)
-            key_values, self._values = self._values, {}
-            for name, value in key_values.items():
-                self.set_value(name, value)
-            for save_again in self.on_new_file:
-                save_again()
-        elif not isinstance(error, sqlite3.OperationalError):
-            raise error
-        elif error.sqlite_errorname != "SQLITE_BUSY" and self.reserve.release():
-            log.warning("disk is full: the journal is using its reserve")
-        elif self.writable:
+    def _open(self) -> None:
+        with closing(connect(self._path)) as found:
+            if damage := find_damage(found, self._path):
+                rebuild(found, self._path, damage)
+        self.database = connect(self._path)
+        prepare(self.database, self._path)
+        self._inodes = inodes(self._path)
+
+    def _write_waiting(self) -> list[Exception]:
+        """A statement that is itself at fault is dropped, or it would block all others."""
+        failures = []
+        for sql, values in (*self._verdicts, *self._waiting.values()):
+            try:
+                self.database.execute(sql, values)
+            except Exception as error:
+                if is_corruption(error) or is_disk_error(error):
+                    raise
+                error.add_note(f"This statement was dropped: {sql}")
+                failures.append(error)
+        return failures
+
+    def _rebuild(self) -> bool:
+        try:
+            rebuild(self.database, self._path, self._damage)
+        except (OSError, sqlite3.OperationalError) as error:
+            self._on_refusal(error)
+            return False
+        self.close()
+        self._open()
+        values, self._values, self._damage = self._values, self._stored_values(), None
+        for name in values.keys() - {LOSS}:
+            self.set_value(name, values[name])
+        self.cancel(LOSS)
+        for save_again in self.on_new_file:
+            save_again()
+        return True
+
+    def _stored_values(self) -> dict[str, str]:
+        return dict(self.database.execute("SELECT name, value FROM facts"))
+
+    def _on_refusal(self, error: Exception) -> None:
+        if not self._release_reserve(error) and self.writable:
             log.error("journal cannot be written: heats will wait", extra={"cause": str(error)})
             self.writable = False
+
+    def _release_reserve(self, error: Exception) -> bool:
+        if released := is_out_of_space(error, self.reserve.free_bytes()) and self.reserve.release():
+            log.warning("disk is full: the journal is using its reserve")
+        return released

@@ -4,6 +4,9 @@ A released step is never edited: add one. Times are Unix seconds, and `message` 
 was published.
 """
 
+# In the order in which they give way when space is short: heats are the hardest to come by again.
+HISTORY_TABLES = ("verdicts", "answered", "actions", "events", "outcomes", "heats")
+
 STEPS = [
     """
     CREATE TABLE verdicts (

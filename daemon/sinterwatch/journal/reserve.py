@@ -12,13 +12,17 @@ class Reserve:
         self._size = size
 
     def free_bytes(self) -> int:
-        return shutil.disk_usage(self._path.parent).free
+        for folder in self._path.absolute().parents:  # the state folder itself may have gone
+            with contextlib.suppress(OSError):
+                return shutil.disk_usage(folder).free
+        return 0
 
     def keep(self) -> None:
         """Take the space, unless the disk is so full that this would only fill it again."""
-        if self._size and not self._path.exists() and self.free_bytes() > 3 * self._size:
-            with contextlib.suppress(OSError), self._path.open("wb") as file:
-                os.posix_fallocate(file.fileno(), 0, self._size)
+        with contextlib.suppress(OSError):
+            if self._size and not self._path.exists() and self.free_bytes() > 3 * self._size:
+                with self._path.open("wb") as file:
+                    os.posix_fallocate(file.fileno(), 0, self._size)
 
     def release(self) -> bool:
         """Give the space up, and say whether there was any."""

@@ -3,12 +3,11 @@
 import time
 
 from sinterwatch.journal.journal import Journal
+from sinterwatch.journal.migrations import HISTORY_TABLES
 from sinterwatch.journal.settings import JournalSettings
 
 DAY = 86_400
 BATCH_ROWS = 1000  # so that no commit holds up a heat for long
-# In the order in which they give way to the size limit: heats are the hardest to come by again.
-TABLES = ("verdicts", "answered", "actions", "events", "outcomes", "heats")
 # The newest rows of one table outlast the oldest of the next.
 MIN_ROWS = 1000
 ANSWERS_KEPT_DAYS = 7
@@ -16,6 +15,7 @@ ANSWERS_KEPT_DAYS = 7
 
 class Retention:
     def __init__(self, journal: Journal, settings: JournalSettings) -> None:
+        self.behind = False  # whether the last call left more to delete
         self._journal = journal
         self._settings = settings
         self._last_run = time.monotonic()
@@ -23,17 +23,18 @@ class Retention:
     def prune(self, now: float) -> None:
         """Delete a slice of what is past the limits. Call it within a commit."""
         today = self._trusted_time(now)
-        database = self._journal.database
-        for table in TABLES:
+        database, self.behind = self._journal.database, False
+        for table in HISTORY_TABLES:
             days = ANSWERS_KEPT_DAYS if table == "answered" else self._settings.keep_days
             # A heat that is dated years ago must still be known when it is sent again.
             age = "arrived" if table == "heats" else "time"
-            database.execute(
+            deleted = database.execute(
                 f"DELETE FROM {table} WHERE seq IN (SELECT seq FROM "
                 f"(SELECT seq, {age} FROM {table} ORDER BY seq LIMIT ?) WHERE {age} < ?)",
                 (BATCH_ROWS, today - days * DAY),
             )
-        for table in TABLES:
+            self.behind |= deleted.rowcount > BATCH_ROWS / 2
+        for table in HISTORY_TABLES:
             if self._used_bytes() <= self._settings.max_megabytes * 1e6:
                 return
             deleted = database.execute(
@@ -42,6 +43,7 @@ class Retention:
                 (BATCH_ROWS, MIN_ROWS),
             )
             if deleted.rowcount:
+                self.behind = True
                 return
 
     def _trusted_time(self, now: float) -> float:

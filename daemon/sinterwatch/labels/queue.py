@@ -1,18 +1,20 @@
 """The frames to label next. Only a bounded sample is ranked, so a full archive is no slower."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sinterwatch.archive.sketch import SKETCH_LENGTH
-from sinterwatch.archive.store import IDS, id_list
+from sinterwatch.archive.store import IDS, IN_USE, id_list
 from sinterwatch.labels.order import Candidates, Reason, order
 from sinterwatch.labels.store import Labels
 
-CLOSED = IDS.replace("?", "?2")
+# Each query takes the camera, a list of ids, and whether the camera is live.
+LISTED = IDS.replace("?", "?2")
+USABLE = f"sketch NOTNULL AND {IN_USE} AND NOT (simulated AND ?3)"
+AMONG = f"SELECT id, sketch FROM frames WHERE id IN {LISTED} AND {USABLE}"
 OPEN = f"""
-    SELECT seq FROM frames
-    WHERE camera = ?1 AND sketch NOTNULL AND NOT spoiled AND id NOT IN {CLOSED}
+    SELECT seq FROM frames WHERE camera = ?1 AND {USABLE} AND NOT spoiled AND id NOT IN {LISTED}
 """
 # Ids are random, so the first in their order are a fair sample, and the same one each time.
 CANDIDATES = f"""
@@ -32,11 +34,18 @@ class Suggestion(NamedTuple):
     reason: Reason
 
 
-def suggest(labels: Labels, camera: str, count: int = 1) -> list[Suggestion]:
-    """Skipped frames come last, and none comes once it is labelled."""
+def suggest(labels: Labels, camera: str, count: int = 1, *, live: bool = False) -> list[Suggestion]:
+    """Skipped frames come last, and none comes once it is labelled.
+
+    Simulated frames are left out if the camera is `live`, even before its first real frame.
+    """
     current, skipped = labels.current(camera), labels.skipped(camera)
     labelled = list(current)
-    rows = labels.archive.index.run(CANDIDATES, camera, id_list(labelled + skipped))
+
+    def select(query: str, ids: list[str]) -> list[Any]:
+        return labels.archive.index.run(query, camera, id_list(ids), live)
+
+    rows = select(CANDIDATES, labelled + skipped)
     candidates = Candidates(
         sketches=_stack([row[3] for row in rows]),
         doubt=np.array([row[1] for row in rows], float),
@@ -44,9 +53,7 @@ def suggest(labels: Labels, camera: str, count: int = 1) -> list[Suggestion]:
     )
     older = labelled[:-LATEST_LABELS]
     weighed = older[:: len(older) // OLDER_LABELS + 1] + labelled[-LATEST_LABELS:]
-    known = labels.archive.index.run(
-        f"SELECT id, sketch FROM frames WHERE sketch NOTNULL AND id IN {IDS}", id_list(weighed)
-    )
+    known = select(AMONG, weighed)
     chosen = order(
         candidates,
         labelled=_stack([sketch for _, sketch in known]),
@@ -56,7 +63,7 @@ def suggest(labels: Labels, camera: str, count: int = 1) -> list[Suggestion]:
     )
     suggestions = [Suggestion(rows[place][0], reason) for place, reason in chosen]
     if len(suggestions) < count:
-        kept = labels.archive.kept(skipped)
+        kept = {frame for frame, _ in select(AMONG, skipped)}
         suggestions += [Suggestion(frame, "varied") for frame in skipped if frame in kept]
     return suggestions[:count]
 

@@ -35,3 +35,10 @@ class StrandInput(Input):
 @dataclass(frozen=True)
 class ClockStep(Input):
     seconds: float
+
+
+@dataclass(frozen=True)
+class Failure(Input):
+    """A part of the daemon has met an error that it did not expect."""
+
+    part: str

@@ -45,6 +45,9 @@ class Metrics:
             "alarms_raised", "Alarms raised.", "priority", known=get_args(Priority)
         )
         self._failures = self._counter("worker_failures", "Times a worker failed.", "worker")
+        self._dropped = self._counter(
+            "archive_frames_dropped", "Key frames that should be kept and were not.", "camera"
+        )
         self._reloads = self._counter(
             "reloads", "Reloads of config and bundles.", "outcome", known=("ok", "failed")
         )
@@ -80,6 +83,9 @@ class Metrics:
     def worker_failed(self, name: str) -> None:
         self._failures.labels(name).inc()
 
+    def archive_dropped(self, camera: str) -> None:
+        self._dropped.labels(camera).inc()
+
     def reload(self, ok: bool) -> None:
         self._reloads.labels("ok" if ok else "failed").inc()
 
@@ -88,6 +94,7 @@ class Metrics:
         overview = self._overview()
         # A series that first appears at 1 hides that event from rate(), so each starts at 0.
         for name, camera in overview.cameras.items():
+            self._dropped.labels(name)
             for state in states_of(camera):
                 self._verdicts.labels(name, state)
         for worker in overview.workers:

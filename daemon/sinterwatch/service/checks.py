@@ -11,7 +11,7 @@ from sinterwatch.capture.channel import ReplayEnded
 from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
 from sinterwatch.frames.sources.base import Unreadable
-from sinterwatch.journal.database import is_locked
+from sinterwatch.journal.lock import is_locked
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Health
 from sinterwatch.mqtt.connection import BrokerError

@@ -17,11 +17,12 @@ from sinterwatch.config.load import load_config
 from sinterwatch.config.logs import start_logging
 from sinterwatch.config.sections import Config, MetricsSettings
 from sinterwatch.errors import InputError
-from sinterwatch.journal.database import lock_folder
 from sinterwatch.journal.journal import Journal
+from sinterwatch.journal.lock import FolderLock
 from sinterwatch.journal.outbox import Outbox
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.alarms import Command, CommandReply
+from sinterwatch.messages.inputs import Failure
 from sinterwatch.metrics.counters import Metrics
 from sinterwatch.metrics.server import serve
 from sinterwatch.mqtt.presence import Presence
@@ -32,8 +33,8 @@ from sinterwatch.service.clock import Clock
 from sinterwatch.service.dispatcher import Dispatcher
 from sinterwatch.service.inbox import Inbox
 from sinterwatch.service.notify import Systemd
-from sinterwatch.service.reload import chosen_bundles, reload_setup
-from sinterwatch.service.setup import load_setup
+from sinterwatch.service.reload import reload_setup
+from sinterwatch.service.setup import chosen_bundles, load_setup
 from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.camera import CameraStream
@@ -57,15 +58,19 @@ class Daemon:
         self._config = config  # as it was at the start
         self._inbox = Inbox()
         self._metrics = Metrics(self.overview)
-        self._supervisor = Supervisor(self._metrics.worker_failed)
+        self._supervisor = Supervisor(self._on_worker_failure)
         labels = Labels(config.state_dir)
-        self._archive = ArchiveWriter(labels.archive, config.archive, labels.locked)
+        self._archive = ArchiveWriter(
+            labels.archive, config.archive, labels.locked, self._metrics.archive_dropped
+        )
         self._systemd = Systemd()
+        self._file_refusal: str | None = None  # it stands until the file is read with success
 
     def run(self, signals: queue.SimpleQueue[int]) -> None:
-        with lock_folder(self._config.state_dir), ExitStack() as cleanup:
+        self._lock = FolderLock(self._config.state_dir)
+        with closing(self._lock), ExitStack() as cleanup:
             self._setup = load_setup(self._config)
-            self._bundles = chosen_bundles(self._config)
+            self._bundles = self._setup.bundles  # the last that were tried
             with ExitStack() as inputs:
                 self._start(cleanup, inputs)
                 self._systemd.ready(self.overview())
@@ -121,7 +126,7 @@ class Daemon:
         supervisor.start("dispatcher", self._dispatcher.step, restart=False)
         supervisor.start("archive", partial(self._archive.step, 0.5))
         for name, step in self._transport.workers.items():
-            supervisor.start(name, partial(self._when_room, step))
+            supervisor.start(name, partial(self._when_room, step), may_refuse=True)
         for name, worker in workers.items():
             supervisor.start(name, worker.step)
         inputs.callback(supervisor.stop, *workers)
@@ -135,6 +140,10 @@ class Daemon:
         cleanup.callback(self._supervisor.stop, "page", wake=page.stop)
         log.info("page served", extra={"url": page.url})
 
+    def _on_worker_failure(self, name: str) -> None:
+        self._metrics.worker_failed(name)
+        self._inbox.post(Failure(name))
+
     def _when_room(self, step: Callable[[], None]) -> None:
         self._inbox.wait_for_room()
         step()
@@ -145,11 +154,14 @@ class Daemon:
                 if signals.get(timeout=0.5) != signal.SIGHUP:
                     return
                 self._systemd.reloading()
-                self._reload(partial(load_config, self._config_path))
+                self._file_refusal = self._reload(partial(load_config, self._config_path))
+                self._report_refusal(self._file_refusal)
                 self._systemd.ready(self.overview())
             before, self._bundles = self._bundles, chosen_bundles(self._setup.config)
             if self._bundles != before:
-                self._reload(lambda: self._setup.config)
+                refusal = self._reload(lambda: self._setup.config)
+                self._report_refusal(self._file_refusal or refusal)
+            self._lock.renew()
             self._supervisor.check()
             self._systemd.alive(self.overview())
 
@@ -158,20 +170,26 @@ class Daemon:
         ended = [seen[name].replay_ended for name in cameras if cameras[name].at_end == "exit"]
         return bool(ended) and all(ended) and self._dispatcher.call(lambda: self._transport.idle)
 
-    def _reload(self, read_config: Callable[[], Config]) -> None:
-        refusal = None
+    def _reload(self, read_config: Callable[[], Config]) -> str | None:
+        """Returns why it was refused, if it was."""
         try:
-            self._setup = setup = reload_setup(self._setup, read_config())
-            self._bundles = chosen_bundles(setup.config)
-            start_logging(setup.config.log)
-            self._archive.settings = setup.config.archive
-            self._dispatcher.call(partial(self._dispatcher.apply, setup))
-            log.info("reloaded")
-        except InputError as error:
-            refusal = str(error)
-            log.error("reload refused: the old setup goes on", extra={"cause": refusal})
+            setup = reload_setup(self._setup, read_config())
+        except Exception as error:
+            expected = isinstance(error, InputError)
+            fields = {"cause": str(error) if expected else repr(error)}
+            log.error("reload refused: the old setup goes on", extra=fields, exc_info=not expected)
+            self._metrics.reload(ok=False)
+            return fields["cause"]
+        self._setup, self._bundles = setup, setup.bundles
+        start_logging(setup.config.log)
+        self._archive.settings = setup.config.archive
+        self._dispatcher.call(partial(self._dispatcher.apply, setup))
+        log.info("reloaded")
+        self._metrics.reload(ok=True)
+        return None
+
+    def _report_refusal(self, refusal: str | None) -> None:
         self._systemd.reload_refusal = refusal
-        self._metrics.reload(refusal is None)
         self._dispatcher.call(lambda: self._alarms.notify(AlarmSystem.on_config, refusal))
 
     def _stop(self) -> None:

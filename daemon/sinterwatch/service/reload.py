@@ -1,7 +1,6 @@
 """Replacing the running setup: on SIGHUP, and when a bundle is promoted or rolled back."""
 
 import logging
-from pathlib import Path
 
 from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
@@ -25,11 +24,3 @@ def reload_setup(running: Setup, config: Config) -> Setup:
         if source not in running.problems:
             raise InputError(problem)
     return setup
-
-
-def chosen_bundles(config: Config) -> list[Path | None] | str:
-    """This changes with each promotion and rollback."""
-    try:
-        return [config.current_bundle(name) for name in config.streams]
-    except InputError as error:  # it counts as a change, and the reload then reports it
-        return str(error)

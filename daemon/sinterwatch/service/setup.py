@@ -1,6 +1,7 @@
 """A config with its bundles loaded: all that a reload replaces at once."""
 
 import hashlib
+import logging
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,10 +14,15 @@ from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.config.sections import CameraSettings, Config, MismatchError
 from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import Origin
+from sinterwatch.service.trial import refuse_trial_on_plant
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.verdicts import VerdictBuilder
 
+log = logging.getLogger(__name__)
+
 Model = TypeVar("Model")
+# By stream, the bundle that should run, or why the registry cannot say.
+Bundles = Mapping[str, Path | str | None]
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Setup:
     builders: Mapping[str, VerdictBuilder]
     classifier: HeatClassifier | None
     problems: Mapping[str, str]  # why a stream is without its model
+    bundles: Bundles
 
     def origin_of(self, source: str) -> Origin:
         if source in self.cameras:
@@ -42,18 +49,25 @@ class Setup:
 
 def load_setup(config: Config) -> Setup:
     """A damaged or missing bundle becomes a problem of its own stream, and spares the others."""
-    instance = instance_name(config.state_dir)
+    refuse_trial_on_plant(config)
+    instance, bundles = instance_name(config.state_dir), chosen_bundles(config)
     cameras, builders, problems = {}, {}, {}
     shared = cache(Recogniser.load)  # cameras with one bundle share its memory
 
     def load(stream: str, load_model: Callable[[Path], Model]) -> Model | None:
+        if isinstance(bundle := bundles[stream], str):
+            problems[stream] = bundle
+            return None
         try:
-            return load_model(bundle) if (bundle := config.current_bundle(stream)) else None
+            return load_model(bundle) if bundle else None
         except MismatchError as error:
             raise InputError(f"{'' if stream == BOF else 'cameras.'}{stream}: {error}") from None
         except InputError as error:
             problems[stream] = str(error)
-            return None
+        except Exception as error:
+            log.exception("internal error", extra={"part": "loading", "stream": stream})
+            problems[stream] = f"{bundle}: {error!r}"
+        return None
 
     for name, camera in config.cameras.items():
         recogniser = load(name, partial(camera.load_model, load=shared))
@@ -65,7 +79,19 @@ def load_setup(config: Config) -> Setup:
             instance, camera.origin, camera, recogniser, camera.verdict_seconds, name, why_no_model
         )
     classifier = load(BOF, config.bof.load_model) if config.bof else None
-    return Setup(config, instance, cameras, builders, classifier, problems)
+    return Setup(config, instance, cameras, builders, classifier, problems, bundles)
+
+
+def chosen_bundles(config: Config) -> Bundles:
+    """This changes with each promotion and rollback."""
+
+    def chosen(stream: str) -> Path | str | None:
+        try:
+            return config.current_bundle(stream)
+        except InputError as error:
+            return str(error)
+
+    return {stream: chosen(stream) for stream in config.streams}
 
 
 def instance_name(state_dir: Path) -> str:

@@ -21,6 +21,7 @@ class WorkerError(Exception):
 @dataclass
 class _Worker:
     progress: Callable[[], object] | None
+    may_refuse: bool
     stopping: threading.Event = field(default_factory=threading.Event)
     thread: threading.Thread | None = None
     steps: int = 0
@@ -40,10 +41,14 @@ class Supervisor:
         step: Callable[[], object],
         *,
         restart: bool = True,
+        may_refuse: bool = False,
         progress: Callable[[], object] | None = None,
     ) -> None:
-        """Call `step` again and again. One that blocks shows life by a changing `progress`."""
-        worker = _Worker(progress)
+        """Call `step` again and again. One that blocks shows life by a changing `progress`.
+
+        With `may_refuse`, an InputError means that the config cannot work, and ends the daemon.
+        """
+        worker = _Worker(progress, may_refuse)
         worker.thread = threading.Thread(
             target=self._run, args=(name, worker, step, restart), name=name, daemon=True
         )
@@ -78,10 +83,10 @@ class Supervisor:
         while not worker.stopping.is_set():
             try:
                 step()
-            except InputError as error:
-                self._fatal = error
-                return
-            except (Exception, SystemExit):
+            except (Exception, SystemExit) as error:
+                if worker.may_refuse and isinstance(error, InputError):
+                    self._fatal = error
+                    return
                 log.exception("worker failed", extra={"worker": name})
                 self._on_failure(name)
                 failures += 1

@@ -15,6 +15,7 @@ class UnitOfWork:
         self.transport = transport
         self.before_commit: list[Callable[[], None]] = []  # to save state along with its messages
         self._after_commit: list[Callable[[], object]] = []
+        self._failures: list[Exception] = []
 
     def after_commit(self, action: Callable[..., object], *arguments: object) -> None:
         self._after_commit.append(partial(action, *arguments))
@@ -29,12 +30,21 @@ class UnitOfWork:
     def commit_or_discard(self, work: Callable[[], None]) -> bool:
         """Do `work` so that either all of it is on disk, or none of it happened."""
         self.commit()  # what others have staged must outlast a failure
-        if self.journal.commit(partial(self._save, work)):
-            self._release()
-            return True
-        self.outbox.staged.clear()
-        self._after_commit.clear()
-        return False
+        committed = False
+        try:
+            committed = self.journal.commit(partial(self._save, work))
+        finally:
+            if not committed:
+                self.outbox.staged.clear()
+                self._after_commit.clear()
+        self._release()
+        return committed
+
+    def take_failures(self) -> list[Exception]:
+        """Those of single writes and actions, which did not stop the rest of their commit."""
+        failures = self.journal.failures + self._failures
+        self.journal.failures, self._failures = [], []
+        return failures
 
     def _save(self, *work: Callable[[], None]) -> None:
         for action in (*work, *self.before_commit):
@@ -44,4 +54,7 @@ class UnitOfWork:
         self.outbox.release()
         actions, self._after_commit = self._after_commit, []
         for action in actions:
-            action()
+            try:
+                action()
+            except Exception as error:
+                self._failures.append(error)

@@ -1,11 +1,15 @@
 """The alarms of the daemon itself."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sinterwatch.alarms.conditions import DAEMON
 from sinterwatch.alarms.table import AlarmTable, alarm_text
 
-NAMES = CONFIG, JOURNAL, LOW_DISK = [f"{DAEMON}/{c}" for c in ("config", "journal", "low_disk")]
+_CONDITIONS = ("config", "journal", "low_disk", "state_lost", "internal_error")
+NAMES = CONFIG, JOURNAL, LOW_DISK, STATE_LOST, ERROR = [f"{DAEMON}/{c}" for c in _CONDITIONS]
+# These tell of an event, so nothing shows that they are over. They end this long after it,
+# and a loss also ends when it is acknowledged.
+EVENT_LASTS = {STATE_LOST: timedelta(days=1), ERROR: timedelta(hours=1)}
 DISK_DEAD_BAND = 1.2
 
 
@@ -23,3 +27,21 @@ def on_disk(table: AlarmTable, free_bytes: int, journal_writable: bool, now: dat
     else:
         unwritable = "The journal cannot be written, so no history is being kept."
         table.hold(JOURNAL, alarm_text("journal", unwritable, free_bytes=free_bytes), now)
+
+
+def on_state_lost(table: AlarmTable, loss: str, now: datetime) -> None:
+    table.raise_alarm(STATE_LOST, alarm_text("state_lost", loss), now)
+
+
+def on_failure(table: AlarmTable, part: str, now: datetime) -> None:
+    if not table.is_present(ERROR):
+        message = f"The daemon met an internal error in {part}, and went on."
+        table.raise_alarm(ERROR, alarm_text("internal_error", message), now)
+
+
+def tick(table: AlarmTable, now: datetime) -> None:
+    for name, lasts in EVENT_LASTS.items():
+        alarm = table.points[name].alarm
+        seen = name == STATE_LOST and alarm.state == "acknowledged"
+        if alarm.present and (seen or abs(now - alarm.since) >= lasts):
+            table.clear(name, now)

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import TypeVarTuple
@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
 from sinterwatch.messages.alarms import AlarmMessage, Command, CommandReply, Event, Transition
 from sinterwatch.messages.envelope import Origin, explain
-from sinterwatch.messages.inputs import ClockStep, CommandInput, Input
+from sinterwatch.messages.inputs import ClockStep, CommandInput, Failure, Input
 from sinterwatch.overview import Overview
 from sinterwatch.service.setup import Setup
 from sinterwatch.service.streams.base import Context
@@ -44,6 +44,8 @@ class AlarmStream:
             case ClockStep(seconds):
                 self.system.clock_stepped(seconds)
                 self._unsaved = True
+            case Failure(part):
+                self.notify(AlarmSystem.on_failure, part)
             case _:
                 return False
         return True
@@ -53,6 +55,8 @@ class AlarmStream:
         journal, now = self._work.journal, self._context.clock.now()
         self._announce(self.system.on_disk(journal.reserve.free_bytes(), journal.writable, now))
         self._announce(self.system.tick(now))
+        if loss := journal.take_loss():
+            self.notify(AlarmSystem.on_state_lost, loss)
 
     def apply(self, setup: Setup) -> None:
         self._setup, config = setup, setup.config
@@ -80,7 +84,11 @@ class AlarmStream:
     ) -> None:
         """Call a method of the alarm system with the time, and announce its transitions."""
         self._unsaved = True
-        self._announce(method(self.system, *arguments, self._context.clock.now()))
+        try:
+            self._announce(method(self.system, *arguments, self._context.clock.now()))
+        except Exception:
+            self.restore()  # a change that was half made could be neither announced nor saved
+            raise
 
     def execute(self, command: Command, refusal: str | None = None) -> CommandReply:
         if refusal is None:
@@ -96,8 +104,11 @@ class AlarmStream:
             self._work.journal.set_value("alarms", self.system.snapshot())
             self._alarms, self._unsaved = self.system.alarms(), False
 
-    def _announce(self, transitions: Iterable[Transition]) -> None:
+    def _announce(self, transitions: Sequence[Transition]) -> None:
         transport = self._work.transport
+        if transitions:  # saved at once, so that `restore` never takes back what was announced
+            self._unsaved = True
+            self._save()
         for transition in transitions:
             fields = dict(transition) | self._sender(transition.alarm.split("/")[0])
             event, state = Event(**fields), AlarmMessage(**fields)
@@ -105,7 +116,6 @@ class AlarmStream:
             transport.stage(event)
             self._work.journal.add_event(event, event.model_dump_json())
             self._work.after_commit(self._report, event)
-            self._unsaved = True
 
     def _on_command(self, item: CommandInput) -> None:
         if not item.payload:  # someone is clearing a retained command

@@ -31,7 +31,8 @@ class _RangeForm(BaseModel):
 
 def show(context: RequestContext) -> Response:
     site, name = context.site, context.camera_name
-    reasons = {suggestion.id: suggestion.reason for suggestion in suggest(site.labels, name)}
+    live = (context.camera.key_verdict or context.camera.verdict).origin == "live"
+    reasons = {each.id: each.reason for each in suggest(site.labels, name, live=live)}
     verdict_id = context.fields.get("frame") or next(iter(reasons), "")
     frame, verdict = site.frame_and_verdict(verdict_id, context.overview) or (None, None)
     if verdict and verdict.camera != name:

@@ -1,0 +1,98 @@
+"""What happens to the state folder, and what a trial may do to it."""
+
+import shutil
+from datetime import timedelta
+
+import pytest
+
+from sinterwatch.errors import InputError
+from sinterwatch.messages.alarms import Command
+from sinterwatch.service.streams.camera import CameraStream
+from tests.support.broker import wait_until
+from tests.support.core import Core
+from tests.support.daemon import sinterwatch
+from tests.support.plant import (
+    EVENTS,
+    HEATS,
+    STATUS,
+    assert_each_told_once,
+    bof_section,
+    command,
+    heat_records,
+    query,
+    wait_for_results,
+)
+
+LOST = "daemon/state_lost"
+
+
+def test_a_folder_emptied_or_removed_loses_no_heat(broker, start_daemon, sim_bof_bundle):
+    listener, records = broker.subscriber(), heat_records(30)
+    daemon = start_daemon(bof_section(sim_bof_bundle))
+    listener.wait_for(STATUS, state="online")
+    folder = daemon.state_dir
+    losses = [
+        lambda: None,
+        lambda: [file.unlink() for file in list(folder.iterdir())],
+        lambda: shutil.rmtree(folder.rename(folder.with_name("gone"))),
+    ]
+    for number, lose in enumerate(losses):
+        lose()
+        for record in records[10 * number : 10 * number + 10]:
+            broker.publish(HEATS, record)
+        wait_for_results(listener, records[: 10 * number + 10])
+        wait_until(lambda n=number: len(listener.bodies(EVENTS, alarm=LOST, event="raised")) >= n)
+    wait_until((folder / "daemon.lock").exists)
+    assert "another daemon" in sinterwatch("run", "--config", daemon.config, status=2).stderr
+    assert daemon.stop() == 0 and "Traceback" not in daemon.log
+    assert query(daemon, "SELECT count(*) FROM heats") == [(30,)]
+    assert_each_told_once(listener, daemon, records)
+
+
+@pytest.mark.parametrize("ending", ["acknowledged", "a day later"])
+def test_a_corrupt_journal_raises_an_alarm(tmp_path, monkeypatch, ending):
+    (tmp_path / "journal.sqlite3").write_bytes(b"not a database" * 500)
+    core = Core(tmp_path, "")
+    core.step()
+    alarm = core.alarm(LOST)
+    assert alarm.active and "journal-corrupt-" in alarm.message
+
+    later = core.context.clock.now() + timedelta(days=1)
+    if ending == "acknowledged":
+        core.alarms.execute(Command(**command("acknowledge", dict(alarm))))
+    else:
+        monkeypatch.setattr(core.context.clock, "now", lambda: later)
+    core.step()
+    assert core.alarm(LOST).state == ("normal" if ending == "acknowledged" else "returned")
+
+
+LIVE = '[cameras.strand1]\nsource = "rtsp://127.0.0.1:1/"\n'
+
+
+@pytest.mark.parametrize(
+    ("cameras", "refused"),
+    [
+        ('[cameras.strand1]\nsource = "recorded"', True),
+        ('[cameras.strand1]\nsource = "sim://"', True),
+        ('[cameras.trial]\nsource = "recorded"', True),
+        (f'{LIVE}[cameras.trial]\nsource = "recorded"', False),
+        (LIVE.replace("strand1", "renamed"), False),
+    ],
+    ids=["replay", "simulator", "another name", "beside the plant", "another live camera"],
+)
+def test_a_trial_may_not_take_the_place_of_the_plant(tmp_path, cameras, refused):
+    def start(text):
+        core = Core(tmp_path, f'state_dir = "."\n{text}', *[strand1] * ("strand1" in text))
+        core.step()
+        core.journal.close()
+
+    def strand1(*parts):
+        return CameraStream("strand1", *parts)
+
+    start('[cameras.strand1]\nsource = "sim://"')  # a trial may grow into a plant
+    start(LIVE)
+    if refused:
+        with pytest.raises(InputError, match=r"history of strand1.*its own state_dir"):
+            start(cameras)
+    else:
+        start(cameras)
