@@ -80,7 +80,7 @@ def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch):
         (lambda path: (path / "manifest.json").unlink(), "not a bundle"),
         (lambda path: edit(path, simulated=False), "changed after training"),
         (lambda path: edit(path, target=None), "manifest.json, target"),
-        (lambda path: edit(path, format_version=2, kind="new"), "format version 2.*upgrade"),
+        (lambda path: edit(path, format_version=3, kind="new"), "format version 3.*upgrade"),
     ],
 )
 def test_damage_is_named(bundle, damage, cause):

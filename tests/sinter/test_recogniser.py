@@ -13,7 +13,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.sinter.manifest import KNOWN_ANSWERS, SinterManifest, frame_digest
-from sinterwatch.sinter.preprocess import Intake, prepare
+from sinterwatch.sinter.preprocess import InputSpec, prepare
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings, WatchSettings
 from sinterwatch.sinter.verdicts import VerdictBuilder
@@ -40,10 +40,10 @@ def in_degrees(frame):
 
 
 def test_one_span_serves_every_frame(frame):
-    intake = Intake(unit="celsius", size=(32, 32), span=(200, 1000))
+    spec = InputSpec(unit="celsius", size=(32, 32), span=(200, 1000))
     for celsius, level in [(-40, 0), (400, 0.25), (600, 0.5), (2000, 1), (np.nan, 0)]:
         flat = replace(frame, pixels=np.full((90, 120), celsius, np.float32), calibration=None)
-        picture = prepare(flat, FaceSettings(), intake)
+        picture = prepare(flat, FaceSettings(), spec)
         assert (picture.shape, picture.dtype) == ((1, 1, 32, 32), np.float32)
         assert picture == pytest.approx(level, abs=1e-5)
 

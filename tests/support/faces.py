@@ -6,7 +6,7 @@ import numpy as np
 from sinterwatch.simulator.faces import write_labelled_faces
 from sinterwatch.simulator.options import Options
 
-QUICK_RECIPE = "stages = 1\npixels = 2000\ncomponents = 24\ntrees = 4\n"
+QUICK_RECIPE = "stages = 1\npixels = 2000\ncomponents = 24\ntrees = 4\ndrifted_copies = 1\n"
 
 
 def simulated_folder(folder, count=60, seed=1, options=""):

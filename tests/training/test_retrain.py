@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from sinterwatch.cli.main import app
 from sinterwatch.cli.state import choose_camera
 from sinterwatch.errors import InputError
-from sinterwatch.labels.export import labelled_frames, time_groups
+from sinterwatch.labels.export import hour_groups, labelled_frames
 from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.options import Options
@@ -70,6 +70,8 @@ def test_from_labels_to_a_better_model_and_back_with_the_daemon_running(
     first, second = registry.versions()
     seen = Recogniser.load(first.path).trained_on | Recogniser.load(second.path).trained_on
     unseen = [face for face in faces if frame_digest(face.frame) not in seen]
+    hours = {face.frame.time.replace(minute=0, second=0, microsecond=0) for face in unseen}
+    assert second.comparison.groups == len(hours)
     assert second.comparison.frames == len(unseen) == len(faces) - second.frames >= 20
     assert run(config, "models", "compare", "v2").strip() == second.comparison.summary()
     late = ["--since", faces[-5].frame.time.isoformat()]
@@ -179,8 +181,16 @@ def test_whole_groups_are_held_back_and_only_if_they_are_enough(tmp_path, count,
     frames = labelled_frames(store.labels, "strand")
     held = hold_back(frames, seed=0)
     assert fewest <= len(held) <= most
-    sides = {(group, f in held) for f, group in zip(frames, time_groups(frames), strict=True)}
+    sides = {(group, f in held) for f, group in zip(frames, hour_groups(frames), strict=True)}
     assert len(sides) == len(dict(sides))
+
+
+def test_a_short_stretch_is_not_cut_into_groups_to_compare_on(tmp_path):
+    store = Store(tmp_path).fill(range(100))
+    store.labels.add_range("strand", at(0), at(100), "normal", user="operator")
+    for minute in range(0, 100, 3):
+        store.labels.add(f"f{minute}", "over", user="operator")
+    assert hold_back(labelled_frames(store.labels, "strand"), seed=0) == []
 
 
 def test_a_gain_that_rests_on_one_group_is_not_called_better():

@@ -1,6 +1,7 @@
 """What each view shows and does, over HTTP."""
 
 import re
+import shutil
 from datetime import timedelta
 
 import cv2
@@ -8,11 +9,15 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from markupsafe import escape
 
+from sinterwatch.bundle.store import read_manifest
 from sinterwatch.drawing import pictures
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.overview import ModelInfo
+from sinterwatch.registry.comparison import Comparison
+from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.web.app import VIEWS
 from tests.support.page import serving, visitor
 
@@ -226,6 +231,16 @@ def test_a_configured_models_keys_do_not_follow_the_order_of_labelling(
     assert keys(client) == "1under 2over 3normal"
     client.post(LABEL, data={"frame": first, "name": "raw"})
     assert keys(client) == "1under 2over 3normal 4raw"
+
+
+def test_models_shows_what_training_warned_of(client, plant, sim_sinter_bundle):
+    warning = escape(read_manifest(sim_sinter_bundle)["warnings"][0])
+    assert warning not in client.get("/cameras/strand1/models").text
+    registry, first = ModelRegistry(plant.state_dir, "strand1"), Comparison(conclusion="first")
+    bundle = shutil.copytree(sim_sinter_bundle, registry.next_path())
+    registry.register(bundle, classes=["normal"], frames=150, comparison=first, user="test")
+    plant.configured_model = lambda camera: sim_sinter_bundle
+    assert client.get("/cameras/strand1/models").text.count(warning) == 2
 
 
 def test_crossed_corners_give_a_reason_and_no_config(client, plant):

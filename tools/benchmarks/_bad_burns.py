@@ -1,8 +1,5 @@
 """From clear faces to the high alarm on two simulators: bad burns, and camera problems."""
 
-import json
-import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,10 +11,10 @@ from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.train import train_sinter
 from tests.support.burns import CASES, PALLETS, Case, raised_by
+from tests.support.drifted_tail import TAIL, stills
 from tests.support.sites import random_site
-from tools.benchmarks._common import DATA, show
+from tools.benchmarks._common import show
 
-TAIL = DATA.parent / "tail" / "tail.py"
 TRAINING_FACES = 100
 UNITS = ("celsius", "counts", "colour")
 TAIL_CASES = {
@@ -51,15 +48,12 @@ def _own_site(site: int, scratch: Path) -> Iterator[Outcome]:
 
 
 def _tail_site(site: int, scratch: Path) -> Iterator[Outcome]:
-    def stills(name: str, options: str) -> Path:
-        command = [sys.executable, TAIL, scratch / name, "--stills", "--site", str(site)]
-        subprocess.run([*command, *options.split()], check=True)
-        return scratch / name / "frames"
-
-    faces = stills("training", f"--pallets {TRAINING_FACES}")
-    recogniser = _trained(faces, json.loads(faces.with_name("site.json").read_text())["corners"])
+    faces, face = stills(scratch / "training", site, f"--pallets {TRAINING_FACES}")
+    recogniser = _trained(faces, face.corners)
     for name, case in TAIL_CASES.items():
-        paths = find_frames(stills(name, f"--run 1 --pallets {PALLETS} {case.query}"))
+        paths = find_frames(
+            stills(scratch / name, site, f"--run 1 --pallets {PALLETS} {case.query}")[0]
+        )
         yield f"tail.py: {name}", case, raised_by(recogniser, map(read_frame, paths), case.health)
 
 

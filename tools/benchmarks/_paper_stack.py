@@ -10,12 +10,12 @@ from torch.nn import functional
 
 from sinterwatch.bundle.runtime import open_session
 from sinterwatch.sinter.manifest import Cut
-from sinterwatch.sinter.preprocess import Intake
+from sinterwatch.sinter.preprocess import InputSpec
 from sinterwatch.training.sinter import resnext
 from sinterwatch.training.sinter.quantise import GROUP_WIDTH, quantise
 from sinterwatch.training.sinter.weights import Weights
 
-CUT = Cut(stage=4, size=(224, 224), pooling="global")
+CUT = Cut(stages=[4], size=(224, 224), pooling=["global"])
 
 Runtime = Callable[[np.ndarray], np.ndarray]
 
@@ -65,20 +65,23 @@ def in_pytorch(weights: Weights) -> list[Runtime]:
     return [TorchResNeXt(weights, layout) for layout in layouts]
 
 
-def in_onnxruntime(weights: Weights, intake: Intake) -> Runtime:
-    session = open_session(_network_alone(weights, intake, 1).SerializeToString())
+def in_onnxruntime(weights: Weights, spec: InputSpec) -> Runtime:
+    session = open_session(_network_alone(weights, spec, 1).SerializeToString())
     return lambda picture: session.run(None, {"picture": picture})[0]
 
 
-def in_openvino_int8(weights: Weights, intake: Intake, picture: np.ndarray) -> list[Runtime]:
-    """With the groups as they are, and merged as ours are."""
+def in_openvino(weights: Weights, spec: InputSpec, picture: np.ndarray) -> list[Runtime]:
+    """In the processor's own float type, and in int8 with groups as they are and merged."""
     # Importing OpenVINO reports usage to its maker, unless this module cannot be imported.
     sys.modules["openvino_telemetry"] = None
     import openvino
 
-    core, runtimes = openvino.Core(), []
+    core = openvino.Core()
+    plain = core.read_model(_network_alone(weights, spec, 1).SerializeToString())
+    floats = core.compile_model(plain, "CPU", {"INFERENCE_NUM_THREADS": 1})
+    runtimes = [lambda picture: floats(picture)[0]]
     for group_width in (1, GROUP_WIDTH):
-        graph = quantise(_network_alone(weights, intake, group_width), [picture])
+        graph = quantise(_network_alone(weights, spec, group_width), [{"picture": picture}])
         model = core.read_model(graph.SerializeToString())
         compiled = core.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": 1})
         layers = [node.get_rt_info() for node in compiled.get_runtime_model().get_ops()]
@@ -88,6 +91,6 @@ def in_openvino_int8(weights: Weights, intake: Intake, picture: np.ndarray) -> l
     return runtimes
 
 
-def _network_alone(weights: Weights, intake: Intake, group_width: int) -> onnx.ModelProto:
-    model = resnext.build_network(weights, intake, [CUT], group_width)
-    return onnx.utils.Extractor(model).extract_model(["picture"], [resnext.output_name(CUT)])
+def _network_alone(weights: Weights, spec: InputSpec, group_width: int) -> onnx.ModelProto:
+    model = resnext.build_network(weights, spec, CUT, group_width)
+    return onnx.utils.Extractor(model).extract_model(["picture"], ["features"])

@@ -22,12 +22,12 @@ from sinterwatch.simulator.faces import EPOCH
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.scene import DEFAULT_FACE, Scene
 from sinterwatch.simulator.truth import discharges
-from sinterwatch.sinter.preprocess import Intake
-from sinterwatch.training.sinter.cuts import candidate_cuts
+from sinterwatch.sinter.preprocess import InputSpec
+from sinterwatch.training.sinter.cuts import choose_cut
 from sinterwatch.training.sinter.features import Network
 from sinterwatch.training.sinter.head import Head
 from sinterwatch.training.sinter.recipe import load_recipe
-from sinterwatch.training.sinter.resnext import build_network
+from sinterwatch.training.sinter.resnext import SKETCH_WIDTH, build_network
 from sinterwatch.training.sinter.scores import macro_f1
 from sinterwatch.training.sinter.splits import Rows, codes
 from sinterwatch.training.sinter.weights import load_weights
@@ -40,8 +40,9 @@ FIRST_SEED = 100  # lower ones are for trying changes to the order
 STATES = ("normal", "over", "under")
 # How many of the strand's bad pallets are kept. Left alone, it is bad over a third of the time.
 STRANDS = {"bad states common": 1.0, "bad states rare": 0.2}
-# The cut that training usually picks for simulated faces.
+# A cheap cut, since the benchmark describes some 13,000 frames.
 RECIPE = load_recipe().model_copy(update={"stages": [1], "pixels": [4000], "pooling": ["bands"]})
+CUT = choose_cut(RECIPE, 4.7, "celsius")
 
 
 def run(quick: bool) -> None:
@@ -86,13 +87,13 @@ def _key_frames(seed: int, bad_share: float) -> Iterator[tuple[Frame, str]]:
 
 
 def _describe(frames: list[tuple[Frame, str]]) -> Rows:
-    (cut,) = candidate_cuts(RECIPE, 4.7)
-    intake = Intake(unit="celsius", size=cut.size, span=(0, 1200))
-    network = Network(build_network(load_weights(None), intake, [cut]), intake)
-    sketches, features = zip(*(network.run(f, DEFAULT_FACE) for f, _ in frames), strict=True)
+    spec = InputSpec(unit="celsius", size=CUT.size, span=(0, 1200), follow_face=True)
+    network = Network(build_network(load_weights(None), spec, CUT), spec, CUT)
+    vectors = np.array([network.run(frame, DEFAULT_FACE) for frame, _ in frames])
+    sketches, features = np.hsplit(vectors, [SKETCH_WIDTH])
     truth = [STATES.index(state) for _, state in frames]
     hours = [frame.time.timestamp() // 3600 for frame, _ in frames]
-    return Rows(*map(np.array, (sketches, features, truth, hours)))
+    return Rows(*map(np.array, (sketches, features, truth, hours, range(len(frames)))))
 
 
 def _queue_order(frames: list[tuple[Frame, str]], seed: int) -> np.ndarray:
@@ -115,5 +116,5 @@ def _fit_and_score(labelled: Rows, scored: Rows, seed: int) -> float:
     if len(classes) == 1:  # no model can be trained, and that one class is all one can answer
         return macro_f1(scored.truth, np.full(len(scored.truth), classes[0]))
     rows = labelled._replace(truth=codes(labelled.truth), groups=codes(labelled.groups))
-    head = Head.fit(rows.for_tuning(), "bands", RECIPE, seed)
+    head = Head.fit(rows.for_fitting(), CUT, RECIPE, seed)
     return macro_f1(scored.truth, classes[head.probabilities(scored.features).argmax(axis=1)])

@@ -14,14 +14,13 @@ from sinterwatch.frames.files import find_frames, read_frame
 from sinterwatch.frames.frame import Frame
 from sinterwatch.simulator.faces import labelled_faces, write_labelled_faces
 from sinterwatch.simulator.scene import DEFAULT_FACE
-from sinterwatch.sinter.preprocess import Intake, prepare
+from sinterwatch.sinter.preprocess import InputSpec, prepare
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import WatchSettings
 from sinterwatch.sinter.verdicts import VerdictBuilder
 from sinterwatch.training.sinter.cache import FeatureCache
-from sinterwatch.training.sinter.components import condition
 from sinterwatch.training.sinter.dataset import read_dataset
-from sinterwatch.training.sinter.features import Network, describe
+from sinterwatch.training.sinter.features import Network, extract
 from sinterwatch.training.sinter.head import Head
 from sinterwatch.training.sinter.recipe import load_recipe
 from sinterwatch.training.sinter.resnext import BANDS, build_network
@@ -33,11 +32,11 @@ from tools.benchmarks._learning import show_speedup
 from tools.benchmarks._sinter import SIMULATED_SEED, image_sets
 
 PAPER_FACES = 80  # its time a frame is nearly all the network's, which more frames do not change
-STACK, ONNXRUNTIME, OPENVINO = "the paper's stack", "onnxruntime fp32", "OpenVINO int8"
+STACK, ONNXRUNTIME, OPENVINO = "the paper's stack", "onnxruntime fp32", "OpenVINO at its fastest"
 PEERS_OF = {
-    "simulated": {STACK: 10, ONNXRUNTIME: 6, OPENVINO: 3},
-    "motor": {STACK: 10, ONNXRUNTIME: 5, OPENVINO: 3},
-    "mould": {STACK: 10, ONNXRUNTIME: 5, OPENVINO: 3},
+    "simulated": {STACK: 10, ONNXRUNTIME: 5, OPENVINO: 2},
+    "motor": {STACK: 10, ONNXRUNTIME: 5},
+    "mould": {STACK: 10, ONNXRUNTIME: 5},
     "paper preset": {STACK: 2},
 }
 
@@ -60,7 +59,7 @@ def run(quick: bool) -> None:
         write_labelled_faces(folder, 24 if quick else PAPER_FACES, SIMULATED_SEED)
         trained = train_sinter(folder, scratch / "paper", preset="paper", face=DEFAULT_FACE)
         ours["paper preset"] = _verdicts("paper preset", trained.out, new_faces)
-        peers = _peers(folder, trained.manifest.intake, new_faces)
+        peers = _peers(folder, trained.manifest.input_spec, new_faces)
 
     seconds = side_by_side(5 if quick else 30, **ours, **peers)
     for name, peers_of_it in PEERS_OF.items():
@@ -78,23 +77,23 @@ def _verdicts(name: str, bundle: Path, frames: list[Frame]) -> Call:
     return lambda: judge.verdict(next(turns))
 
 
-def _peers(folder: Path, intake: Intake, frames: list[Frame]) -> dict[str, Call]:
+def _peers(folder: Path, spec: InputSpec, frames: list[Frame]) -> dict[str, Call]:
     """The two runtimes run the network alone, on a picture that is ready."""
     weights = load_weights()
-    picture = prepare(frames[0], DEFAULT_FACE, intake).repeat(3, axis=1)
-    three_planes = intake.model_copy(update={"unit": "colour"})
+    picture = prepare(frames[0], DEFAULT_FACE, spec).repeat(3, axis=1)
+    three_planes = spec.model_copy(update={"unit": "colour", "follow_face": False})
     pytorch = _fastest(paper.in_pytorch(weights), picture)
     onnxruntime = paper.in_onnxruntime(weights, three_planes)
-    openvino = _fastest(paper.in_openvino_int8(weights, three_planes, picture), picture)
+    openvino = _fastest(paper.in_openvino(weights, three_planes, picture), picture)
 
     expected = pytorch(picture)
-    gap = np.abs(condition(onnxruntime(picture), "global", square_root=False) - expected).max()
+    gap = np.abs(onnxruntime(picture)[:, ::BANDS] - expected).max()
     show("our ONNX graph's largest relative gap to PyTorch", f"{gap / expected.max():.2g}")
 
-    head, turns = _paper_head(folder, intake, weights), itertools.cycle(frames)
+    head, turns = _paper_head(folder, spec, weights), itertools.cycle(frames)
 
     def stack() -> np.ndarray:
-        features = pytorch(prepare(next(turns), DEFAULT_FACE, intake))
+        features = pytorch(prepare(next(turns), DEFAULT_FACE, spec))
         return head.probabilities(features.repeat(BANDS, axis=1))
 
     return {
@@ -104,11 +103,11 @@ def _peers(folder: Path, intake: Intake, frames: list[Frame]) -> dict[str, Call]
     }
 
 
-def _paper_head(folder: Path, intake: Intake, weights: Weights) -> Head:
+def _paper_head(folder: Path, spec: InputSpec, weights: Weights) -> Head:
     """PCA, the mask and the five learners, as scikit-learn runs them."""
-    network = Network(build_network(weights, intake, [paper.CUT]), intake)
-    rows = describe(read_dataset(folder, DEFAULT_FACE), DEFAULT_FACE, FeatureCache(), network)
-    return Head.fit(rows.for_tuning(), "global", load_recipe("paper"), seed=0)
+    network = Network(build_network(weights, spec, paper.CUT), spec, paper.CUT)
+    rows = extract(read_dataset(folder, DEFAULT_FACE), DEFAULT_FACE, FeatureCache(), network)
+    return Head.fit(rows.for_fitting(), paper.CUT, load_recipe("paper"), seed=0)
 
 
 def _fastest(runtimes: list[paper.Runtime], picture: np.ndarray) -> paper.Runtime:

@@ -11,7 +11,7 @@ import torch
 from sinterwatch.frames.files import find_frames, read_frame
 from sinterwatch.simulator.faces import write_labelled_faces
 from sinterwatch.simulator.scene import DEFAULT_FACE
-from sinterwatch.sinter.preprocess import Intake, prepare
+from sinterwatch.sinter.preprocess import InputSpec, prepare
 from sinterwatch.training.sinter.weights import load_weights
 from tools.benchmarks import _paper_stack as paper
 from tools.benchmarks._common import show
@@ -44,10 +44,10 @@ def run(quick: bool) -> None:
 def _pytorch_seconds_a_frame(paths: list[Path]) -> float:
     """On every core, at its best layout and batch size. Its start-up is not counted."""
     torch.set_num_threads(joblib.cpu_count())
-    intake = Intake(unit="celsius", size=paper.CUT.size, span=(0, 1200))
+    spec = InputSpec(unit="celsius", size=paper.CUT.size, span=(0, 1200))
 
     def extract(network: paper.Runtime, batch: list[Path]) -> None:
-        network(np.concatenate([prepare(read_frame(path), DEFAULT_FACE, intake) for path in batch]))
+        network(np.concatenate([prepare(read_frame(path), DEFAULT_FACE, spec) for path in batch]))
 
     seconds = []
     for network in paper.in_pytorch(load_weights()):

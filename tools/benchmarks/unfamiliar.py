@@ -11,13 +11,14 @@ from threadpoolctl import threadpool_limits
 from sinterwatch.frames.files import find_frames, read_frame
 from sinterwatch.frames.frame import Frame
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.training.sinter.backbone import choose_backbone
+from sinterwatch.training.sinter.backbone import choose_network
 from sinterwatch.training.sinter.cache import FeatureCache
 from sinterwatch.training.sinter.dataset import read_dataset
 from sinterwatch.training.sinter.familiarity import Familiarity
-from sinterwatch.training.sinter.features import describe
+from sinterwatch.training.sinter.features import extract
 from sinterwatch.training.sinter.recipe import load_recipe
-from sinterwatch.training.sinter.splits import sealed_folds
+from sinterwatch.training.sinter.resnext import SKETCH_WIDTH
+from sinterwatch.training.sinter.splits import disjoint_folds
 from sinterwatch.training.sinter.weights import load_weights
 from tests.support import spoiled_frames
 from tools.benchmarks._common import show
@@ -55,16 +56,16 @@ def _unfamiliar_shares(folder: Path, face: FaceSettings, scenes: list[Path]) -> 
         spoilers["another scene"] = partial(_another_scene, scenes)
 
     flags = defaultdict(list)
-    for fit, scored in sealed_folds(dataset.labels, dataset.groups, FOLDS, seed=0):
-        network = choose_backbone(dataset.take(fit), face, recipe, weights, cache, seed=0).network
-        rows = describe(dataset, face, cache, network)
-        strangeness = Familiarity.fit(rows.take(fit).for_tuning(), seed=0).strangeness
-        flags["ordinary"].extend(strangeness(rows.sketch[scored], rows.features[scored]) > 1)
+    for fit, scored in disjoint_folds(dataset.labels, dataset.groups, FOLDS, seed=0):
+        network = choose_network(dataset.take(fit), face, recipe, weights, cache, seed=0)
+        rows = extract(dataset, face, cache, network, recipe.drifted_copies)
+        novelty = Familiarity.fit(rows.for_fitting(fit), seed=0).novelty
+        flags["ordinary"].extend(novelty(rows.sketch[scored], rows.features[scored]) > 1)
         for row in rng.permutation(scored)[:SPOILED_A_FOLD]:
             frame = read_frame(dataset.examples[row].path)
             for kind, spoil in spoilers.items():
-                sketch, features = network.run(spoil(frame, rng), face)
-                flags[kind].extend(strangeness(sketch[None], features[None]) > 1)
+                sketch, features = np.split(network.run(spoil(frame, rng), face), [SKETCH_WIDTH])
+                flags[kind].extend(novelty(sketch[None], features[None]) > 1)
     return {kind: float(np.mean(each)) for kind, each in flags.items()}
 
 

@@ -9,7 +9,7 @@ from sinterwatch.cli.options import Corners, Encoding, face_from
 from sinterwatch.errors import InputError
 
 if TYPE_CHECKING:
-    from sinterwatch.sinter.settings import FaceSettings
+    from sinterwatch.sinter.settings import WatchSettings
 
 
 def train_sinter(
@@ -41,7 +41,9 @@ def train_sinter(
         raise InputError("--config and --corners both say where the face is: give one of them")
     if camera and not config:
         raise InputError("--camera names a camera in a config: give --config too")
-    face = _configured_face(config, camera) if config else face_from(corners)
+    configured = _configured_camera(config, camera) if config else None
+    face = configured.face if configured else face_from(corners)
+    _check_input(folder, out, preset, recipe)
 
     from sinterwatch.training.sinter.train import train_sinter as train
 
@@ -52,6 +54,7 @@ def train_sinter(
             preset=preset,
             seed=seed,
             face=face,
+            red_layer=configured.red_layer if configured else None,
             recipe=recipe,
             weights=weights,
             encoding=encoding,
@@ -59,11 +62,22 @@ def train_sinter(
     )
 
 
-def _configured_face(config: Path, camera: str | None) -> "FaceSettings":
+def _check_input(folder: Path, out: Path, preset: str, recipe: Path | None) -> None:
+    """Refuse the common mistakes before the seconds that training's imports take."""
+    from sinterwatch.bundle.store import refuse_existing
+    from sinterwatch.training.sinter.dataset import labelled_files
+    from sinterwatch.training.sinter.recipe import load_recipe
+
+    load_recipe(preset, recipe)
+    refuse_existing(out)
+    labelled_files(folder, notices=[])
+
+
+def _configured_camera(config: Path, camera: str | None) -> "WatchSettings":
     from sinterwatch.config.load import load_config
 
     cameras = load_config(config).cameras
     name = camera or (next(iter(cameras)) if len(cameras) == 1 else "")
     if name not in cameras:
         raise InputError(f"give --camera, as one of those in {config}: {', '.join(cameras)}")
-    return cameras[name].face
+    return cameras[name]

@@ -38,17 +38,17 @@ def labelled_frames(labels: Labels, camera: str, since: datetime | None = None) 
 
 
 def spans_few_hours(frames: Sequence[Labelled]) -> bool:
-    return len(set(_hours(frames))) < MIN_GROUPS
+    return len(set(hour_groups(frames))) < MIN_GROUPS
 
 
 def time_groups(frames: Sequence[Labelled]) -> list[str]:
     """Neighbouring pallets are alike, so each hour is a group; failing that, each tenth."""
     if spans_few_hours(frames):
         return [f"run-{place * MIN_GROUPS // len(frames)}" for place in range(len(frames))]
-    return _hours(frames)
+    return hour_groups(frames)
 
 
-def _hours(frames: Sequence[Labelled]) -> list[str]:
+def hour_groups(frames: Sequence[Labelled]) -> list[str]:
     return [f"hour-{frame.entry.time:%Y%m%d-%H}" for frame in frames]
 
 

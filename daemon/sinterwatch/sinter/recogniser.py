@@ -13,7 +13,7 @@ from sinterwatch.bundle.runtime import check_answers, open_session
 from sinterwatch.bundle.store import read_bundle
 from sinterwatch.frames.frame import Frame
 from sinterwatch.sinter.manifest import HEAD, KNOWN_ANSWERS, NETWORK, TRAINED_ON, SinterManifest
-from sinterwatch.sinter.preprocess import prepare
+from sinterwatch.sinter.preprocess import network_inputs
 from sinterwatch.sinter.settings import FaceSettings
 
 # Another processor adds in another order. That moves features, as a share of the largest, by
@@ -27,11 +27,11 @@ class Recognition:
     probabilities: dict[str, float]
     likeliest: str
     confidence: float
-    strangeness: float  # how far from the training frames; over 1 is unfamiliar
+    novelty: float  # how far from the training frames; over 1 is unfamiliar
 
     @property
     def familiar(self) -> bool:
-        return self.strangeness <= 1
+        return self.novelty <= 1
 
 
 class Recogniser:
@@ -42,7 +42,7 @@ class Recogniser:
         self.id = manifest.id
         self.classes = tuple(manifest.classes)
         self.simulated = manifest.simulated
-        self.unit = manifest.intake.unit
+        self.unit = manifest.input_spec.unit
         self.camera = manifest.camera
         self.face = manifest.face
         self._digests = files[TRAINED_ON]
@@ -63,14 +63,14 @@ class Recogniser:
 
     def recognise(self, frame: Frame, face: FaceSettings | None = None) -> Recognition:
         """Without `face`, the face is where it was in training."""
-        picture = prepare(frame, face or self.face, self.manifest.intake)
-        (probabilities,), (strangeness,) = self._judge(*self._describe(picture))
+        inputs = network_inputs(frame, face or self.face, self.manifest.input_spec)
+        (probabilities,), (novelty,) = self._classify(*self._network.run(None, inputs))
         best = probabilities.argmax()
         return Recognition(
             dict(zip(self.classes, probabilities.tolist(), strict=True)),
             self.classes[best],
             float(probabilities[best]),
-            strangeness.item(),
+            novelty.item(),
         )
 
     def why_unfamiliar(self, face: FaceSettings) -> str:
@@ -82,15 +82,13 @@ class Recogniser:
     def replay(self, what: str, known_answers: bytes) -> None:
         """Refuse a model that does not answer as it did in training."""
         known = np.load(io.BytesIO(known_answers))
-        _, (features,) = self._describe(known["picture"])
+        inputs = {each.name: known["picture"] for each in self._network.get_inputs()}
+        _, (features,) = self._network.run(None, inputs)
         expected = known["features"][0]
         tolerance = FEATURE_TOLERANCE[self.manifest.cut.precision] * float(expected.max())
         check_answers(what, features, expected, tolerance)
-        probabilities, _ = self._judge(known["sketch"], known["features"])
+        probabilities, _ = self._classify(known["sketch"], known["features"])
         check_answers(what, probabilities, known["probabilities"], PROBABILITY_TOLERANCE)
 
-    def _describe(self, picture: np.ndarray) -> list[np.ndarray]:
-        return self._network.run(None, {"picture": picture})
-
-    def _judge(self, sketch: np.ndarray, features: np.ndarray) -> list[np.ndarray]:
+    def _classify(self, sketch: np.ndarray, features: np.ndarray) -> list[np.ndarray]:
         return self._head.run(None, {"sketch": sketch, "features": features})

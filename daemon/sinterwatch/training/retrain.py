@@ -1,4 +1,4 @@
-"""From the archive's labelled frames to a new bundle on the registry."""
+"""From the archive's labelled frames to a new bundle in the registry."""
 
 import tempfile
 from collections.abc import Sequence
@@ -48,15 +48,21 @@ def retrain(
             )
         spared = {frame.entry.id for frame in held_back}
         training = [frame for frame in frames if frame.entry.id not in spared]
-        if spans_few_hours(training):
-            say(SHORT_SPAN)
+        warnings = [SHORT_SPAN] if spans_few_hours(training) else []
 
         folder, out = Path(scratch) / "labelled", registry.next_path()
         export(training, folder, place=lambda frame, link: link.symlink_to(frame))
         face = settings.face if settings.face.corners or not running else running.face
         if doubt := aim_doubt(frames, face):
-            say(doubt)
-        trained = train_sinter(folder, out, face=face, **options._asdict())
+            warnings.append(doubt)
+        trained = train_sinter(
+            folder,
+            out,
+            face=face,
+            red_layer=settings.red_layer,
+            warnings=warnings,
+            **options._asdict(),
+        )
         say(str(trained))
         new = Recogniser.load(out)
         if running and held_back:

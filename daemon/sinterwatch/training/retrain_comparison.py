@@ -6,18 +6,17 @@ import numpy as np
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import read_frame
-from sinterwatch.labels.export import Labelled, time_groups
+from sinterwatch.labels.export import Labelled, hour_groups
 from sinterwatch.progress import track
 from sinterwatch.registry.comparison import Comparison
 from sinterwatch.sinter.manifest import frame_digest
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.training.intervals import bootstrap
-from sinterwatch.training.sinter.scores import macro_f1
-from sinterwatch.training.sinter.splits import sealed_folds
+from sinterwatch.training.sinter.scores import macro_f1, macro_f1_gain
+from sinterwatch.training.sinter.splits import disjoint_folds
 
-FEWEST_FRAMES = 20
-FEWEST_GROUPS = 5
+MIN_FRAMES = 20
+MIN_GROUPS = 5  # clock hours. Shorter runs would only pretend to be independent
 
 
 def unseen_by(models: Sequence[Recogniser], frames: Sequence[Labelled]) -> list[Labelled]:
@@ -39,9 +38,9 @@ def hold_back(unseen: Sequence[Labelled], seed: int) -> list[Labelled]:
     """Whole groups of them: a quarter if that is enough to compare on, else up to about half."""
     if not unseen:
         return []
-    names, groups = _names(unseen), np.array(time_groups(unseen))
+    names, groups = _names(unseen), np.array(hour_groups(unseen))
     for parts in (4, 3, 2):
-        folds = [rows for _, rows in sealed_folds(names, groups, parts, seed)]
+        folds = [rows for _, rows in disjoint_folds(names, groups, parts, seed)]
         if enough := [rows for rows in folds if _is_enough(names[rows], groups[rows])]:
             best = max(enough, key=lambda rows: (len(set(names[rows])), -len(rows)))
             return [unseen[row] for row in best]
@@ -59,7 +58,7 @@ def compare(
             answers.append([model.recognise(frame, face).likeliest for model in (new, running)])
     except InputError as error:
         return Comparison(conclusion="too_few", running_id=running.id, reason=str(error))
-    truth, groups = _names(frames), np.array(time_groups(frames))
+    truth, groups = _names(frames), np.array(hour_groups(frames))
     if not _is_enough(truth, groups):
         return too_few(running, len(frames), "neither model trained on", 1)
     by_new, by_running = np.transpose(answers)
@@ -74,12 +73,7 @@ def weigh(
     """One is called better only if it stays so when whole groups are drawn again."""
     numbered = np.unique([truth, by_new, by_running], return_inverse=True)[1]
     truth, by_new, by_running = numbered.reshape(3, -1)
-
-    def gain(rows: np.ndarray) -> float:
-        return macro_f1(truth[rows], by_new[rows]) - macro_f1(truth[rows], by_running[rows])
-
-    interval = bootstrap(gain, groups, rounds=1000)
-    assert interval is not None
+    interval = macro_f1_gain(truth, by_new, by_running, groups)
     return Comparison(
         conclusion="better" if interval.low > 0 else "worse" if interval.high < 0 else "unclear",
         frames=len(truth),
@@ -96,13 +90,14 @@ def too_few(running: Recogniser, count: int, which: str, times_over: int) -> Com
         frames=count,
         running_id=running.id,
         reason=f"there are {count} labelled frames that {which}, and it takes "
-        f"{FEWEST_FRAMES * times_over} or more, of at least two classes and spread over time. "
+        f"{MIN_FRAMES * times_over} or more, of at least two classes, from "
+        f"{MIN_GROUPS * times_over} or more different hours. "
         "Label more, then run `sinterwatch models compare`",
     )
 
 
 def _is_enough(names: np.ndarray, groups: np.ndarray) -> bool:
-    return len(names) >= FEWEST_FRAMES and len(set(groups)) >= FEWEST_GROUPS and len(set(names)) > 1
+    return len(names) >= MIN_FRAMES and len(set(groups)) >= MIN_GROUPS and len(set(names)) > 1
 
 
 def _names(frames: Sequence[Labelled]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Image folders as plants keep them, and splits that do not leak."""
 
 import shutil
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from sinterwatch.errors import InputError
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.dataset import read_dataset
-from sinterwatch.training.sinter.splits import hold_out, sealed_folds, steady_sample
+from sinterwatch.training.sinter.splits import disjoint_folds, hold_out, stable_sample
 from tests.support.faces import picture_folder
 
 NAMES = ["good/1.png", "good/2.png", "good/3.png", "bad/4.png", "bad/5.png", "bad/6.png"]
@@ -140,6 +141,19 @@ def test_without_an_index_close_times_or_numbers_make_an_episode(tmp_path):
     assert names_by(dataset, dataset.episodes) == episodes
 
 
+@pytest.mark.parametrize(("minutes_apart", "episodes"), [(1, 1), (25, 1), (29, 2), (45, 10)])
+def test_groups_are_only_as_independent_as_their_times(tmp_path, minutes_apart, episodes):
+    times = [
+        datetime(2026, 1, 5, 6, tzinfo=UTC) + timedelta(minutes=n * minutes_apart)
+        for n in range(10)
+    ]
+    names = [f"a/{time:%Y-%m-%d %H.%M.%S}.png" for time in times]
+    index = "".join(f"{name},run-{number}\n" for number, name in enumerate(names))
+    (picture_folder(tmp_path, names) / "index.csv").write_text(f"file,group\n{index}")
+    dataset = read(tmp_path)
+    assert (len(set(dataset.groups)), dataset.episodes_of(["a"])) == (10, {"a": episodes})
+
+
 def test_one_long_run_is_held_out_in_blocks_and_counts_as_one_episode(tmp_path):
     dataset = read(picture_folder(tmp_path, [f"{'ab'[n // 20]}/{n}.png" for n in range(40)]))
     assert dataset.episodes_of(["a", "b"]) == {"a": 1, "b": 1}
@@ -151,7 +165,7 @@ def test_one_long_run_is_held_out_in_blocks_and_counts_as_one_episode(tmp_path):
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 7)), min_size=1), st.integers(0, 9))
 def test_folds_never_divide_a_group_and_always_train_on_every_class(frames, seed):
     labels, groups = np.array(frames).T
-    for fit, scored in sealed_folds(labels, groups, 4, seed):
+    for fit, scored in disjoint_folds(labels, groups, 4, seed):
         assert len(scored) and len(fit) + len(scored) == len(frames)
         assert not set(groups[fit]) & set(groups[scored])
         assert set(labels[fit]) == set(labels)
@@ -160,6 +174,6 @@ def test_folds_never_divide_a_group_and_always_train_on_every_class(frames, seed
 def test_a_sample_keeps_rare_classes_and_hardly_changes_with_a_new_frame():
     labels = np.array(["rare"] * 5 + ["common"] * 96)
     digests = np.random.default_rng(0).permutation(101)
-    before, after = (set(steady_sample(labels[:n], digests[:n], 30)) for n in (100, 101))
+    before, after = (set(stable_sample(labels[:n], digests[:n], 30)) for n in (100, 101))
     assert len(before) == 30 and before >= set(range(5))
     assert len(after - before) <= 1

@@ -7,6 +7,7 @@ from sklearn.metrics import f1_score
 from sinterwatch.bundle.runtime import open_session
 from sinterwatch.errors import InputError
 from sinterwatch.training.sinter import export, head
+from sinterwatch.training.sinter.components import Components
 from sinterwatch.training.sinter.recipe import load_recipe
 from sinterwatch.training.sinter.scores import calibration_error, macro_f1
 from sinterwatch.training.sinter.splits import Rows
@@ -18,12 +19,19 @@ def overlapping(count, shares, seed):
     features = 9 + rng.standard_normal((count, 12, 4)) + 1.3 * np.eye(12)[truth][..., None]
     sketch = 1 + 0.1 * rng.standard_normal((count, 32))
     columns = (sketch, features.reshape(count, -1))
-    return Rows(*(each.astype(np.float32) for each in columns), truth, np.arange(count) // 3)
+    return Rows(
+        *(each.astype(np.float32) for each in columns),
+        truth,
+        np.arange(count) // 3,
+        np.arange(count),
+    )
 
 
-def fit(rows, preset="default", pooling="bands"):
+def fit(rows, preset="default"):
     recipe = load_recipe(preset).model_copy(update={"trees": 6, "components": 12, "rounds": 1})
-    return head.Head.fit(rows, pooling, recipe, seed=0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(head, "feature_blocks", lambda cut: [rows.features.shape[1]])
+        return head.Head.fit(rows, None, recipe, seed=0)
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +56,16 @@ def test_thinning_a_large_set_leaves_each_class_its_share(monkeypatch):
     assert fitted.probabilities(rows.features)[:, 1].mean() == pytest.approx(0.1, abs=0.04)
 
 
+def test_a_loud_stage_does_not_drown_a_quiet_one():
+    rng = np.random.default_rng(0)
+    signal = rng.random((200, 1))
+    features = np.hstack([1000 * rng.random((200, 64)), signal + 0.1 * rng.random((200, 16))])
+    first = Components.fit(features, [64, 16], load_recipe()).scores(features)[:, 0]
+    assert abs(np.corrcoef(first, signal[:, 0])[0, 1]) > 0.9
+
+
 def test_two_classes_export_as_they_were_fitted():
-    fitted = fit(overlapping(90, [0.6, 0.4], seed=0), "paper", "global")
+    fitted = fit(overlapping(90, [0.6, 0.4], seed=0), "paper")
     graph = export.export_head(fitted, overlapping(90, [0.6, 0.4], seed=0))
     new = overlapping(50, [0.5, 0.5], seed=1)
     given, _ = open_session(graph).run(None, {"sketch": new.sketch, "features": new.features})

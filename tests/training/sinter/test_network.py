@@ -7,16 +7,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sinterwatch.bundle.runtime import open_session
 from sinterwatch.errors import InputError
 from sinterwatch.sinter.manifest import Cut
-from sinterwatch.sinter.preprocess import Intake
+from sinterwatch.sinter.preprocess import InputSpec
 from sinterwatch.training.sinter.cache import FeatureCache
-from sinterwatch.training.sinter.cuts import Trial, candidate_cuts, choose, gmacs, try_cuts
+from sinterwatch.training.sinter.cuts import choose_cut, gmacs
 from sinterwatch.training.sinter.quantise import GROUP_WIDTH, quantise
 from sinterwatch.training.sinter.recipe import load_recipe
-from sinterwatch.training.sinter.resnext import build_network
+from sinterwatch.training.sinter.resnext import build_network, feature_blocks
 from sinterwatch.training.sinter.weights import load_weights
 
 SIZE = (48, 32)
-CHEAP, MIDDLE, DEAR = (Cut(stage=stage, size=SIZE, pooling="bands") for stage in (1, 2, 3))
+CHEAP = Cut(stages=[1], size=SIZE, pooling=["bands"])
 
 
 def by_the_book(weights, picture):
@@ -55,22 +55,22 @@ def picture_of(channels, seed=0):
     return np.random.default_rng(seed).random((1, channels, *SIZE[::-1]), np.float32)
 
 
-def network(weights, unit, cuts, group_width=1):
-    return build_network(weights, Intake(unit=unit, size=SIZE, span=(0, 1)), cuts, group_width)
+def network(weights, unit, cut, group_width=1):
+    return build_network(weights, InputSpec(unit=unit, size=SIZE, span=(0, 1)), cut, group_width)
 
 
 def features(model, picture):
-    _, *outputs = open_session(model.SerializeToString()).run(None, {"picture": picture})
-    return [output.reshape(-1, 4) for output in outputs]
+    return open_session(model.SerializeToString()).run(["features"], {"picture": picture})[0][0]
 
 
 def test_the_graph_computes_the_published_network(weights):
     picture = picture_of(3)
-    cuts = [
-        Cut(stage=stage, size=SIZE, pooling=pooling)
-        for stage, pooling in [(2, "bands"), (2, "peaks"), (4, "global")]
-    ]
-    bands, peaks, last = features(network(weights, "colour", cuts), picture)
+    cut = Cut(stages=[2, 4], size=SIZE, pooling=["bands", "peaks", "global"])
+    blocks = np.split(
+        features(network(weights, "colour", cut), picture), np.cumsum(feature_blocks(cut))
+    )
+    bands, peaks, _, _, _, last, rest = (block.reshape(-1, 4) for block in blocks)
+    assert not len(rest)
     _, second, _, fourth = by_the_book(weights, picture[0])
     assert bands == pytest.approx(second.mean(axis=2), abs=1e-3)
     assert peaks == pytest.approx(second.max(axis=2), abs=1e-3)
@@ -79,10 +79,12 @@ def test_the_graph_computes_the_published_network(weights):
 
 def test_merged_groups_give_the_same_and_int8_nearly_so(weights):
     picture = picture_of(1)
-    (plain,) = features(network(weights, "celsius", [CHEAP]), picture)
-    merged = network(weights, "celsius", [CHEAP], GROUP_WIDTH)
-    assert features(merged, picture)[0] == pytest.approx(plain, abs=1e-4)
-    (rounded,) = features(quantise(merged, [picture_of(1, seed) for seed in (1, 2)]), picture)
+    plain = features(network(weights, "celsius", CHEAP), picture)
+    merged = network(weights, "celsius", CHEAP, GROUP_WIDTH)
+    assert features(merged, picture) == pytest.approx(plain, abs=1e-4)
+    rounded = features(
+        quantise(merged, [{"picture": picture_of(1, seed)} for seed in (1, 2)]), picture
+    )
     assert 0 < np.linalg.norm(rounded - plain) < 0.15 * np.linalg.norm(plain)
 
 
@@ -94,28 +96,26 @@ def test_wrong_or_missing_weights_are_refused(tmp_path):
         load_weights(tmp_path / "model.safetensors")
 
 
-def test_the_cheapest_cut_that_is_not_measurably_worse_is_chosen():
-    trials = [Trial(CHEAP, 0.80, 0.02), Trial(MIDDLE, 0.89, 0.02), Trial(DEAR, 0.90, 0)]
-    assert choose(trials) == MIDDLE
-    assert choose([Trial(CHEAP, 0.80, 0.2), *trials[1:]]) == CHEAP
-
-
-def test_trials_see_through_features_that_only_name_the_group():
-    rng = np.random.default_rng(0)
-    groups = np.arange(200) // 5
-    truth = groups % 2
-    leaky = rng.random((40, 64))[groups]
-    telling = rng.random((200, 64)) + truth[:, None]
-    trials = try_cuts({CHEAP: leaky, DEAR: telling}, truth, groups, load_recipe(), seed=0)
-    assert trials[0].macro_f1 < 0.75
-    assert choose(trials) == DEAR
+@pytest.mark.parametrize(
+    ("changes", "stages", "size"),
+    [
+        ({}, [2, 3], (128, 64)),
+        ({"stages": [1, 2, 3], "pixels": [4000, 16000]}, [1, 2, 3], (80, 48)),
+        ({"pixels": [4000, 8000]}, [2, 3], (128, 64)),
+        ({"pixels": [16000]}, [2], (184, 88)),
+        ({"stages": [3, 4], "max_gmacs": 0.1}, [3], (128, 64)),
+    ],
+)
+def test_the_deepest_cut_within_the_budget_is_chosen(changes, stages, size):
+    cut = choose_cut(load_recipe().model_copy(update=changes), 5, "celsius")
+    assert (cut.stages, cut.size) == (stages, size)
 
 
 @pytest.mark.parametrize("aspect", [0.2, 1, 4 / 3, 5, 20])
 def test_default_cuts_cost_under_a_sixth_of_the_papers(aspect):
-    (paper,) = candidate_cuts(load_recipe("paper"), aspect)
-    assert (paper.stage, paper.size, paper.pooling) == (4, (224, 224), "global")
-    assert max(map(gmacs, candidate_cuts(load_recipe(), aspect))) < gmacs(paper) / 6
+    paper, ours = (choose_cut(load_recipe(p), aspect, "celsius") for p in ("paper", "default"))
+    assert (paper.stages, paper.size, paper.pooling) == ([4], (224, 224), ["global"])
+    assert ours.stages[-1] == 3 and gmacs(ours) < gmacs(paper) / 6
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from sinterwatch.simulator.scene import CAMERA, DEFAULT_FACE
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.evaluate import evaluate_sinter
+from sinterwatch.training.sinter.evaluation import RULE
 from sinterwatch.training.sinter.features import Network
 from sinterwatch.training.sinter.train import train_sinter
 from tests.support.daemon import sinterwatch
@@ -41,8 +42,8 @@ def test_the_bundle_says_what_it_was_trained_on(trained):
     manifest = trained.manifest
     assert manifest.simulated and "simulated frames" in str(trained)
     assert (manifest.face, manifest.camera) == (DEFAULT_FACE, CAMERA)
-    assert manifest.intake.unit == "celsius"
-    assert manifest.cut.size[0] > 2 * manifest.cut.size[1]  # the strip, not the whole picture
+    assert manifest.input_spec.unit == "celsius"
+    assert manifest.cut.size == (64, 32) and manifest.input_spec.follow_face
     assert 3 * len(manifest.mask) <= manifest.components
     assert sum(record.frames for record in manifest.classes.values()) == 90
     assert 15 <= sum(record.held_out_frames for record in manifest.classes.values()) <= 30
@@ -56,10 +57,37 @@ def test_the_bundle_says_what_it_was_trained_on(trained):
 
 def test_the_report_has_every_part_and_needs_no_other_file(trained):
     report = (trained.out / "report.html").read_text()
-    baselines = ["majority class", "no mask", "soft vote", "best single learner"]
+    baselines = [
+        "majority class",
+        "leading components",
+        "red layer",
+        "soft vote",
+        "best single learner",
+    ]
     for part in [*baselines, "Simulated data", "worst mistakes", "convergence", "share of the"]:
         assert part in report
     assert set(re.findall(r'(?:src|href)="(\w+)', report)) == {"data"}
+
+
+def test_every_warning_is_in_the_manifest_and_in_later_reports(work, trained, tmp_path):
+    assert trained.manifest.warnings == trained.held_out.warnings != []
+    evaluate_sinter(trained.out, work / "new", report=tmp_path / "later.html")
+    assert "From its training: Too few to validate" in (tmp_path / "later.html").read_text()
+
+
+def test_a_network_that_adds_nothing_to_the_red_layer_is_called_out(work, trained):
+    evaluation = evaluate_sinter(trained.out, work / "new")
+    assert evaluation.as_json()["baseline_macro_f1"][RULE] > 0.7
+    for rule, called_out in [(evaluation.predicted, True), (0 * evaluation.predicted, False)]:
+        summary = replace(evaluation, baselines={RULE: rule}).summary()
+        assert ("the network adds nothing" in summary) == called_out
+
+
+def test_a_wrong_folder_is_refused_before_the_slow_imports(tmp_path):
+    command = ["train", "sinter", tmp_path / "absent", "--out", tmp_path / "out"]
+    done = sinterwatch(*command, env={"PYTHONPROFILEIMPORTTIME": "1"}, status=2)
+    assert "is not a folder" in done.stderr
+    assert "numpy" in done.stderr and "sklearn" not in done.stderr
 
 
 def test_the_same_seed_gives_the_same_model_from_the_command_and_an_empty_cache(work, trained):
@@ -73,10 +101,9 @@ def test_retraining_reuses_cached_features(work, trained, tmp_path, monkeypatch)
     faces = shutil.copytree(work / "faces", tmp_path / "faces")
     new = shutil.copy(find_frames(work / "new" / "over")[0], faces / "over" / "new.frame")
     seen, run = set(), Network.run
-    monkeypatch.setattr(Network, "run", lambda n, f, face: seen.add(f.path) or run(n, f, face))
+    monkeypatch.setattr(Network, "run", lambda n, f, *rest: seen.add(f.path) or run(n, f, *rest))
     again = train_sinter(faces, tmp_path / "out", face=DEFAULT_FACE, recipe=work / "recipe.toml")
-    # A frame that was held out before has not been through the cuts that lost.
-    assert str(new) in seen and len(seen) <= 3 + len(trained.held_out.truth)
+    assert seen - {None} == {str(new)}  # the test card has no path
     assert again.manifest.id != trained.manifest.id
 
 
@@ -91,12 +118,13 @@ def test_radiometric_exports_of_mixed_kinds_and_sizes_train_one_model(work, tmp_
             np.save(stem, celsius)
         else:
             np.savetxt(f"{stem}.csv", celsius[::2, ::2], "%.2f", ";")
-    (tmp_path / "recipe.toml").write_text(QUICK_RECIPE + "try_int8 = true")
+    (tmp_path / "recipe.toml").write_text("trees = 4\ntry_int8 = true")
     trained = train_sinter(tmp_path / "faces", tmp_path / "out", recipe=tmp_path / "recipe.toml")
     report = (trained.out / "report.html").read_text()
     assert "<b>&$" not in report and "&lt;b&gt;&amp;$x$" in report and "int8" in report
 
     recogniser = Recogniser.load(trained.out)
+    assert evaluate_sinter(trained.out, tmp_path / "faces").baseline_macro_f1[RULE] > 0.6
     assert recogniser.unit == "celsius" and not recogniser.simulated
     frames = [(read_frame(path), names[path.parent.name]) for path in find_frames(work / "faces")]
     assert np.mean([recogniser.recognise(frame).likeliest == name for frame, name in frames]) > 0.85

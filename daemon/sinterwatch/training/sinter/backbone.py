@@ -1,96 +1,89 @@
 """The feature extractor for a set of frames: its temperature span, its cut and its precision."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import read_frame
-from sinterwatch.sinter.manifest import Cut
-from sinterwatch.sinter.preprocess import Intake, prepare
+from sinterwatch.sinter.preprocess import InputSpec, network_inputs
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.cache import FeatureCache
-from sinterwatch.training.sinter.cuts import Trial, candidate_cuts, choose, try_cuts
+from sinterwatch.training.sinter.components import Components
+from sinterwatch.training.sinter.cuts import choose_cut
 from sinterwatch.training.sinter.dataset import Dataset, Example
 from sinterwatch.training.sinter.features import Network, extract
 from sinterwatch.training.sinter.quantise import GROUP_WIDTH, quantise
 from sinterwatch.training.sinter.recipe import Recipe
-from sinterwatch.training.sinter.resnext import build_network, output_name
-from sinterwatch.training.sinter.splits import codes, steady_sample, tuning_groups
+from sinterwatch.training.sinter.resnext import build_network, feature_blocks
+from sinterwatch.training.sinter.scores import macro_f1_gain
+from sinterwatch.training.sinter.splits import disjoint_folds, stable_sample, tuning_groups
 from sinterwatch.training.sinter.weights import Weights
 
-TRIAL_FRAMES = 600
 CALIBRATION_FRAMES = 24
+PROBE_FRAMES, PROBE_FOLDS, PROBE_COMPONENTS, PROBE_SHRINKAGE = 600, 5, 64, 0.1
 
 
-@dataclass(frozen=True)
-class Backbone:
-    cut: Cut
-    network: Network
-    trials: list[Trial]
-
-
-def choose_backbone(
+def choose_network(
     training: Dataset,
     face: FaceSettings,
     recipe: Recipe,
     weights: Weights,
     cache: FeatureCache,
     seed: int,
-) -> Backbone:
-    unit, span = training.examples[0].unit, _span(training.examples)
-    sample = _sample(training, TRIAL_FRAMES)
-
-    def network(*cuts: Cut) -> Network:
-        intake = Intake(unit=unit, size=cuts[0].size, span=span)
-        return Network(build_network(weights, intake, cuts), intake)
-
-    def compare(runs: Sequence[tuple[Network, Sequence[Cut]]]) -> list[Trial]:
-        outputs = extract(sample.examples, face, cache, *(network for network, _ in runs))
-        features = {
-            cut: output[output_name(cut)]
-            for (_, cuts), output in zip(runs, outputs, strict=True)
-            for cut in cuts
-        }
-        groups = tuning_groups(sample.labels, sample.groups)
-        return try_cuts(features, codes(sample.labels), groups, recipe, seed)
-
-    cuts = candidate_cuts(recipe, float(np.median([e.aspect for e in training.examples])))
-    trials = []
-    if len(cuts) > 1:
-        by_size = defaultdict(list)
-        for cut in cuts:
-            by_size[cut.size].append(cut)
-        # One pass at each size yields every stage.
-        trials = compare([(network(*its), its) for its in by_size.values()])
-    cut = choose(trials) if trials else cuts[0]
-    chosen = network(cut)
-
-    if recipe.try_int8:
-        cut8 = cut.model_copy(update={"precision": "int8"})
-        chosen8 = _in_int8(cut, chosen.intake, weights, training, face)
-        pair = compare([(chosen, [cut]), (chosen8, [cut8])])
-        trials = [trial for trial in trials if trial.cut != cut] + pair
-        if pair and choose(pair) == cut8:
-            cut, chosen = cut8, chosen8
-    return Backbone(cut, chosen, trials)
-
-
-def _in_int8(
-    cut: Cut, intake: Intake, weights: Weights, training: Dataset, face: FaceSettings
 ) -> Network:
+    unit, aspect = training.examples[0].unit, np.median([e.aspect for e in training.examples])
+    cut = choose_cut(recipe, float(aspect), unit)
+    spec = InputSpec(unit=unit, size=cut.size, span=_span(training.examples), follow_face=True)
+    network = Network(build_network(weights, spec, cut), spec, cut)
+    if not recipe.try_int8:
+        return network
+
     examples = _sample(training, CALIBRATION_FRAMES).examples
-    pictures = (prepare(read_frame(example.path), face, intake) for example in examples)
-    model = quantise(build_network(weights, intake, [cut], GROUP_WIDTH), pictures)
-    return Network(model, intake)
+    inputs = (network_inputs(read_frame(example.path), face, spec) for example in examples)
+    model = quantise(build_network(weights, spec, cut, GROUP_WIDTH), inputs)
+    int8 = Network(model, spec, cut.model_copy(update={"precision": "int8"}))
+    sample = _sample(training, PROBE_FRAMES)
+    return int8 if _is_as_accurate(int8, network, sample, face, recipe, cache, seed) else network
+
+
+def _is_as_accurate(
+    int8: Network,
+    float32: Network,
+    sample: Dataset,
+    face: FaceSettings,
+    recipe: Recipe,
+    cache: FeatureCache,
+    seed: int,
+) -> bool:
+    """Cross-validate a linear probe on both. The loss may be one standard error at most."""
+    classes, truth = np.unique(sample.labels, return_inverse=True)
+    groups = tuning_groups(truth, sample.groups)
+    folds = disjoint_folds(truth, groups, PROBE_FOLDS, seed)
+    if not folds:
+        return False
+    priors = np.full(len(classes), 1 / len(classes))
+    probe = LinearDiscriminantAnalysis("lsqr", PROBE_SHRINKAGE, priors)
+    recipe = recipe.model_copy(update={"components": PROBE_COMPONENTS})
+
+    def predict(network: Network) -> np.ndarray:
+        features = extract(sample, face, cache, network).features
+        # PCA sees no label, so one fit serves all the folds.
+        scores = Components.fit(features, feature_blocks(network.cut), recipe).scores(features)
+        return np.concatenate(
+            [probe.fit(scores[fit], truth[fit]).predict(scores[scored]) for fit, scored in folds]
+        )
+
+    rows = np.concatenate([scored for _, scored in folds])
+    gain = macro_f1_gain(truth[rows], predict(int8), predict(float32), groups[rows])
+    return -gain.value <= (gain.high - gain.low) / 4
 
 
 def _sample(dataset: Dataset, size: int) -> Dataset:
     digests = np.array([example.digest for example in dataset.examples])
-    return dataset.take(steady_sample(dataset.labels, digests, size))
+    return dataset.take(stable_sample(dataset.labels, digests, size))
 
 
 def _span(examples: Sequence[Example]) -> tuple[float, float]:

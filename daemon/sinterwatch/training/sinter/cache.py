@@ -16,7 +16,7 @@ SCHEMA = """
 CREATE TABLE IF NOT EXISTS features (key TEXT PRIMARY KEY, vector BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS uses (key TEXT PRIMARY KEY, time REAL NOT NULL, bytes INTEGER NOT NULL);
 """
-PAST_THE_BOUND = """
+SELECT_EVICTED = """
 SELECT key FROM (SELECT key, sum(bytes) OVER (ORDER BY time DESC, key) AS total FROM uses)
 WHERE total > ?
 """
@@ -33,7 +33,7 @@ class FeatureCache:
 
     def get(self, keys: Sequence[str]) -> dict[str, np.ndarray]:
         found = {}
-        with self._shrug(), self._connect() as database:
+        with self._ignoring_errors(), self._connect() as database:
             for key in keys:
                 row = database.execute(
                     "SELECT vector FROM features WHERE key = ?", [key]
@@ -48,11 +48,11 @@ class FeatureCache:
 
     def put(self, vectors: Mapping[str, np.ndarray]) -> None:
         now = time.time()
-        with self._shrug(), self._connect() as database:
+        with self._ignoring_errors(), self._connect() as database:
             for key, vector in vectors.items():
                 database.execute("REPLACE INTO features VALUES (?, ?)", [key, vector.tobytes()])
                 database.execute("REPLACE INTO uses VALUES (?, ?, ?)", [key, now, vector.nbytes])
-            old = database.execute(PAST_THE_BOUND, [self._max_bytes]).fetchall()
+            old = database.execute(SELECT_EVICTED, [self._max_bytes]).fetchall()
             database.executemany("DELETE FROM features WHERE key = ?", old)
             database.executemany("DELETE FROM uses WHERE key = ?", old)
 
@@ -64,7 +64,7 @@ class FeatureCache:
             yield database
 
     @contextmanager
-    def _shrug(self) -> Iterator[None]:
+    def _ignoring_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:

@@ -1,40 +1,50 @@
-"""From a stage's pooled features to principal components."""
+"""From the network's pooled features to principal components."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from sklearn.decomposition import PCA
 
-from sinterwatch.sinter.manifest import Pooling
-from sinterwatch.training.sinter.resnext import BANDS
+from sinterwatch.training.sinter.recipe import Recipe
 
-MAX_ROWS = 4000  # more move the axes too little to matter
+MAX_ROWS = 2000  # more move the axes too little to matter
+# Added to each feature's deviation, as a share of its block's median. Without it, a channel that
+# is nearly silent in training would be amplified without bound.
+DEVIATION_FLOOR = 0.5
 
 
 @dataclass(frozen=True)
 class Components:
     """Scores share one scale. Whitening them would give noise the weight of the signal."""
 
-    pooling: Pooling
     square_root: bool
     centre: np.ndarray  # (features,)
-    axes: np.ndarray  # (features, components)
+    axes: np.ndarray  # (features, components), with each feature's scale folded in
 
     @classmethod
-    def fit(cls, features: np.ndarray, pooling: Pooling, square_root: bool, count: int) -> Self:
-        rows = condition(features[:: -(-len(features) // MAX_ROWS)], pooling, square_root)
-        count = min(count, len(rows) - 1, rows.shape[1])
-        pca = PCA(count, svd_solver="randomized", iterated_power=3, random_state=0).fit(rows)
-        axes = pca.components_.T / np.sqrt(pca.explained_variance_.sum())
-        return cls(pooling, square_root, pca.mean_, axes)
+    def fit(cls, features: np.ndarray, blocks: Sequence[int], recipe: Recipe) -> Self:
+        """`blocks` are the widths of the features' parts: one for each stage and pooling."""
+        rows = features[:: -(-len(features) // MAX_ROWS)]
+        rows = np.sqrt(rows) if recipe.square_root else rows
+        centre, scales = rows.mean(axis=0), np.ones(rows.shape[1], np.float32)
+        if recipe.standardise:
+            deviations = np.split(rows.std(axis=0), np.cumsum(blocks)[:-1])
+            scales = np.concatenate([_block_scales(each) for each in deviations])
+        count = min(recipe.components, len(rows) - 1, rows.shape[1])
+        pca = PCA(count, svd_solver="randomized", iterated_power=2, random_state=0)
+        pca.fit(rows * scales)
+        axes = scales[:, None] * pca.components_.T / np.sqrt(pca.explained_variance_.sum())
+        return cls(recipe.square_root, centre, axes)
 
     def scores(self, features: np.ndarray) -> np.ndarray:
-        return (condition(features, self.pooling, self.square_root) - self.centre) @ self.axes
+        parts = np.split(features, range(MAX_ROWS, len(features), MAX_ROWS))  # to bound memory
+        roots = map(np.sqrt, parts) if self.square_root else parts
+        return np.concatenate([(rows - self.centre) @ self.axes for rows in roots])
 
 
-def condition(features: np.ndarray, pooling: Pooling, square_root: bool) -> np.ndarray:
-    """The root keeps a few loud channels from drowning the rest."""
-    if pooling == "global":
-        features = features.reshape(len(features), -1, BANDS).mean(axis=2)
-    return np.sqrt(features) if square_root else features
+def _block_scales(deviations: np.ndarray) -> np.ndarray:
+    """Features weigh nearly alike within a block, and every block has a total variance of 1."""
+    scales = 1 / (deviations + DEVIATION_FLOOR * np.median(deviations) + 1e-4)
+    return scales / max(np.linalg.norm(deviations * scales), 1)

@@ -1,105 +1,49 @@
-"""Choosing where to cut the ResNeXt: the cheapest place that is not measurably worse."""
+"""Where to cut the ResNeXt: as deep as the time budget allows.
+
+Cross-validation is not asked. It cannot show how a cut does on later frames, and on a plant's few
+episodes its differences are noise.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 
-import numpy as np
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-
+from sinterwatch.frames.frame import Unit
 from sinterwatch.sinter.manifest import Cut
-from sinterwatch.training.intervals import Z_95, bootstrap
-from sinterwatch.training.sinter.components import Components
 from sinterwatch.training.sinter.recipe import Recipe
-from sinterwatch.training.sinter.scores import macro_f1
-from sinterwatch.training.sinter.splits import sealed_folds
 
-MACS_A_PIXEL = {1: 15_100, 2: 36_400, 3: 66_600, 4: 84_300}
-SHORTEST_SIDE = 32
-FOLDS = 5
-PROBE_COMPONENTS = 64
-PROBE_SHRINKAGE = 0.1
+MACS_PER_PIXEL = {1: 15_100, 2: 36_400, 3: 66_600, 4: 84_300}
+MIN_SIDE = 32
+# The state shows up and down the bed. A wider strip would leave stage 3 fewer rows than bands.
+MAX_ASPECT = 2
 
 
-@dataclass(frozen=True)
-class Trial:
-    cut: Cut
-    macro_f1: float
-    standard_error: float  # of its difference from the best
-
-    @property
-    def gmacs(self) -> float:
-        return gmacs(self.cut)
+def choose_cut(recipe: Recipe, aspect: float, unit: Unit) -> Cut:
+    """The deepest stage within the budget, then the largest size. Earlier stages come free."""
+    cuts = [
+        Cut(
+            stages=sorted({stage for stage in recipe.stages if stage <= deepest}),
+            size=_size(pixels, 1 if recipe.square else aspect),
+            pooling=sorted(set(recipe.pooling)),
+            # Brightness in a palette or a photograph is on no fixed scale.
+            profile=recipe.profile and unit != "colour",
+        )
+        for deepest, pixels in product(recipe.stages, recipe.pixels)
+    ]
+    affordable = [cut for cut in cuts if gmacs(cut) <= recipe.max_gmacs] or [min(cuts, key=gmacs)]
+    return max(affordable, key=lambda cut: (cut.stages[-1], gmacs(cut)))
 
 
 def gmacs(cut: Cut) -> float:
-    """Billions of multiply-adds a frame: a cost that is the same on any machine, busy or not."""
-    return math.prod(cut.size) * MACS_A_PIXEL[cut.stage] / 1e9
-
-
-def candidate_cuts(recipe: Recipe, aspect: float) -> list[Cut]:
-    """Cheapest first."""
-    sizes = [_size(pixels, 1 if recipe.square else aspect) for pixels in recipe.pixels]
-    cuts = {
-        Cut(stage=stage, size=size, pooling=pooling)
-        for stage, size, pooling in product(recipe.stages, sizes, recipe.pooling)
-    }
-    ordered = sorted(cuts, key=lambda cut: (gmacs(cut), str(cut)))
-    budget = max(recipe.max_gmacs, gmacs(ordered[0]))
-    return [cut for cut in ordered if gmacs(cut) <= budget]
-
-
-def try_cuts(
-    features: Mapping[Cut, np.ndarray],
-    truth: np.ndarray,
-    groups: np.ndarray,
-    recipe: Recipe,
-    seed: int,
-) -> list[Trial]:
-    """Cross-validate a linear probe on each cut. The ensemble itself would take minutes."""
-    folds = sealed_folds(truth, groups, FOLDS, seed)
-    if not folds:
-        return []
-    rows = np.concatenate([scored for _, scored in folds])
-    classes = truth.max() + 1
-    probe = LinearDiscriminantAnalysis("lsqr", PROBE_SHRINKAGE, np.full(classes, 1 / classes))
-    predicted = {}
-    for cut, matrix in features.items():
-        # PCA sees no label, so one fit serves all the folds.
-        components = Components.fit(matrix, cut.pooling, recipe.square_root, PROBE_COMPONENTS)
-        scores = components.scores(matrix)
-        predicted[cut] = np.concatenate(
-            [probe.fit(scores[fit], truth[fit]).predict(scores[scored]) for fit, scored in folds]
-        )
-
-    truth = truth[rows]
-    best = max(predicted.values(), key=lambda each: macro_f1(truth, each))
-
-    def trial(cut: Cut, its: np.ndarray) -> Trial:
-        def gap(drawn: np.ndarray) -> float:
-            return macro_f1(truth[drawn], best[drawn]) - macro_f1(truth[drawn], its[drawn])
-
-        spread = bootstrap(gap, groups[rows], rounds=200, seed=seed)
-        error = (spread.high - spread.low) / (2 * Z_95) if spread else 0
-        return Trial(cut, macro_f1(truth, its), error)
-
-    return [trial(cut, its) for cut, its in predicted.items()]
-
-
-def choose(trials: Sequence[Trial]) -> Cut:
-    """The cheapest within one standard error of the best."""
-    best = max(trial.macro_f1 for trial in trials)
-    good = [trial for trial in trials if best - trial.macro_f1 <= trial.standard_error]
-    return min(good, key=lambda t: (gmacs(t.cut), t.cut.precision != "int8", -t.macro_f1)).cut
+    """Billions of multiply-adds per frame: a cost that is the same on any machine, busy or not."""
+    return math.prod(cut.size) * MACS_PER_PIXEL[cut.stages[-1]] / 1e9
 
 
 def _size(pixels: int, aspect: float) -> tuple[int, int]:
     """In steps of 8, so that a small change of aspect leaves cached features in use."""
 
     def side(length: float) -> int:
-        return max(SHORTEST_SIDE, 8 * round(length / 8))
+        return max(MIN_SIDE, 8 * round(length / 8))
 
-    short = side(math.sqrt(pixels / max(aspect, 1 / aspect)))
-    long = side(min(short * max(aspect, 1 / aspect), 1.25 * pixels / short))
+    short = side(math.sqrt(pixels / min(max(aspect, 1 / aspect), MAX_ASPECT)))
+    long = side(pixels / short)
     return (long, short) if aspect >= 1 else (short, long)

@@ -13,18 +13,19 @@ import numpy as np
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import find_frames, read_frame
-from sinterwatch.frames.frame import CameraInfo, Unit
+from sinterwatch.frames.frame import CameraInfo, Frame, Unit
 from sinterwatch.messages.sinter import UNKNOWN
 from sinterwatch.sinter.camera_record import differences, known
 from sinterwatch.sinter.face import face_aspect, rectify
 from sinterwatch.sinter.manifest import frame_digest
-from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.training.sinter.episodes import cut_blocks, find_episodes
+from sinterwatch.sinter.redlayer import measure
+from sinterwatch.sinter.settings import FaceSettings, RedLayerSettings, WatchSettings
+from sinterwatch.training.sinter.episodes import cut_blocks, find_episodes, join_in_time
 from sinterwatch.training.sinter.index import INDEX, read_groups
 from sinterwatch.training.sinter.notices import listed
 from sinterwatch.training.sinter.workers import in_parallel
 
-GLANCE_SIZE = (48, 32)
+THUMBNAIL_SIZE = (48, 32)
 DATE = re.compile(r"20\d\d[-._]?\d\d[-._]?\d\d")
 
 
@@ -41,6 +42,7 @@ class Example:
     time: datetime | None  # only where the frame itself says
     camera: CameraInfo
     simulated: bool
+    red_layer: tuple[float, ...] | None  # its figures, for a frame in °C
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,12 @@ class Dataset:
         """The commonest among the frames that state anything of theirs."""
         stated = Counter(example.camera for example in self.examples if known(example.camera))
         return max(stated, key=stated.__getitem__, default=CameraInfo())
+
+    @property
+    def red_layer_figures(self) -> np.ndarray | None:
+        """(frames, figures), if every frame is in °C."""
+        figures = [example.red_layer for example in self.examples]
+        return None if None in figures else np.nan_to_num(np.array(figures))
 
     def unlike(self, camera: CameraInfo) -> list[str]:
         """A warning if frames state another camera, range or emissivity than this."""
@@ -85,17 +93,26 @@ class Dataset:
         )
 
 
-def read_dataset(folder: Path, face: FaceSettings, encoding: str | None = None) -> Dataset:
+def read_dataset(
+    folder: Path,
+    face: FaceSettings,
+    encoding: str | None = None,
+    red_layer: RedLayerSettings | None = None,
+) -> Dataset:
     """Read every frame once. What has to be left out is named in the notices."""
     notices: list[str] = []
-    names = _labelled_files(folder, notices)
+    names = labelled_files(folder, notices)
     stated = read_groups(folder, names, encoding, notices)
-    surveyed = list(in_parallel(lambda name: _survey(folder, name, face), names, "Reading frames"))
-    if failures := [str(each) for each in surveyed if isinstance(each, InputError)]:
+    settings = WatchSettings(face=face, red_layer=red_layer or RedLayerSettings())
+    results = list(
+        in_parallel(lambda name: _read_example(folder, name, settings), names, "Reading frames")
+    )
+    if failures := [str(each) for each in results if isinstance(each, InputError)]:
         if len(failures) == len(names):
             raise InputError(f"no frame in {folder} can be read: {failures[0]}")
+        failures = [failure.removeprefix(f"{folder}/") for failure in failures]
         notices.append(f"Unreadable, and left out: {listed(failures)}")
-    examples = _without_copies([each for each in surveyed if isinstance(each, Example)], notices)
+    examples = _without_copies([each for each in results if isinstance(each, Example)], notices)
     if not examples:
         raise InputError(f"every frame in {folder} is under two labels: keep each in one class")
 
@@ -115,7 +132,7 @@ def _label(folder_name: str) -> str:
     return unicodedata.normalize("NFC", unquote(folder_name)).strip()
 
 
-def _labelled_files(folder: Path, notices: list[str]) -> list[str]:
+def labelled_files(folder: Path, notices: list[str]) -> list[str]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder: give one that has a sub-folder for each class")
     names = [path.relative_to(folder).as_posix() for path in find_frames(folder)]
@@ -146,13 +163,13 @@ def _check_class_names(folder: Path, labels: Collection[str]) -> None:
             )
 
 
-def _survey(folder: Path, name: str, face: FaceSettings) -> Example | InputError:
-    path = folder / name
+def _read_example(folder: Path, name: str, settings: WatchSettings) -> Example | InputError:
+    path, face = folder / name, settings.face
     try:
         frame = read_frame(path)
     except InputError as error:
         return error.with_traceback(None)
-    glance = np.nan_to_num(rectify(frame, face, GLANCE_SIZE))
+    thumbnail = np.nan_to_num(rectify(frame, face, THUMBNAIL_SIZE))
     # A file's date says when it was last copied, not when it was taken.
     own_time = frame.clock or abs(frame.time.timestamp() - path.stat().st_mtime) > 1e-3
     return Example(
@@ -162,12 +179,21 @@ def _survey(folder: Path, name: str, face: FaceSettings) -> Example | InputError
         digest=frame_digest(frame),
         unit=frame.unit,
         aspect=face_aspect(frame, face),
-        lowest=float(glance.min()),
-        highest=float(glance.max()),
+        lowest=float(thumbnail.min()),
+        highest=float(thumbnail.max()),
         time=frame.time if own_time else None,
         camera=frame.camera,
         simulated=frame.simulated,
+        red_layer=_red_layer_figures(frame, settings),
     )
+
+
+def _red_layer_figures(frame: Frame, settings: WatchSettings) -> tuple[float, ...] | None:
+    """Those of a verdict. Where nothing is red, the layer lies on the grate, at the threshold."""
+    if (layer := measure(frame, settings)) is None:
+        return None
+    mean = layer.mean_celsius or settings.red_layer.threshold_celsius
+    return layer.thickness, layer.height or 0, layer.peak_celsius, mean, layer.evenness
 
 
 def _without_copies(examples: Sequence[Example], notices: list[str]) -> list[Example]:
@@ -207,4 +233,7 @@ def _group(examples: Sequence[Example], stated: dict[str, str]) -> tuple[np.ndar
             episodes[episode] = episode[0]
             for block in cut_blocks(episode, len(rows)):
                 groups[block] = block[0]
+    for label in {example.label for example in examples}:
+        rows = [row for row, example in enumerate(examples) if example.label == label]
+        episodes[rows] = join_in_time(episodes[rows], [examples[row].time for row in rows])
     return episodes, groups

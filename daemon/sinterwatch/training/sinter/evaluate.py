@@ -9,7 +9,7 @@ from sinterwatch.frames.files import read_frame
 from sinterwatch.sinter.recogniser import Recogniser, Recognition
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.dataset import Example, read_dataset
-from sinterwatch.training.sinter.evaluation import Evaluation
+from sinterwatch.training.sinter.evaluation import RULE, Evaluation
 from sinterwatch.training.sinter.notices import thin_classes
 from sinterwatch.training.sinter.report import evaluation_page
 from sinterwatch.training.sinter.workers import in_parallel
@@ -26,7 +26,8 @@ def evaluate_sinter(
     """Without `face`, the face is where it was in training."""
     recogniser = Recogniser.load(bundle)
     face = face or recogniser.face
-    dataset = read_dataset(Path(folder), face, encoding)
+    manifest, rule = recogniser.manifest, recogniser.manifest.red_layer_rule
+    dataset = read_dataset(Path(folder), face, encoding, rule.settings if rule else None)
     notices = [*dataset.notices, *dataset.unlike(recogniser.camera)]
 
     seen = np.array([example.digest in recogniser.trained_on for example in dataset.examples])
@@ -40,20 +41,28 @@ def evaluate_sinter(
         dataset = dataset.take(np.flatnonzero(~seen))
 
     labels = sorted(set(dataset.labels.tolist()))
-    strangers = [label for label in labels if label not in recogniser.classes]
-    if strangers == labels:
+    unknown_labels = [label for label in labels if label not in recogniser.classes]
+    if unknown_labels == labels:
         raise InputError(
             f"{folder} has none of the model's classes: name its sub-folders"
             f" {', '.join(recogniser.classes)}"
         )
-    if strangers:
-        notices.append(f"Not classes of the model, so always wrong: {', '.join(strangers)}")
+    if unknown_labels:
+        notices.append(f"Not classes of the model, so always wrong: {', '.join(unknown_labels)}")
 
     def recognise(example: Example) -> Recognition:
         return recogniser.recognise(read_frame(example.path), face)
 
     recognitions = list(in_parallel(recognise, dataset.examples, "Classifying"))
-    classes = [*recogniser.classes, *strangers]
+    classes = [*recogniser.classes, *unknown_labels]
+    baselines = {}
+    if (figures := dataset.red_layer_figures) is not None:
+        if rule:
+            baselines[RULE] = rule.predict(figures)
+        else:
+            notices.append(f"The bundle holds no {RULE} to compare with: train again to get one")
+    majority = np.argmax([record.frames for record in manifest.classes.values()])
+    baselines["majority class"] = np.full(len(recognitions), majority)
     evaluation = Evaluation(
         model=recogniser.id,
         simulated=recogniser.simulated or dataset.simulated,
@@ -64,7 +73,8 @@ def evaluate_sinter(
         ),
         familiar=np.array([recognition.familiar for recognition in recognitions]),
         notices=notices + thin_classes(dataset.frames_of(classes), dataset.episodes_of(classes)),
+        baselines=baselines,
     )
     if report:
-        evaluation_page(evaluation, recogniser.manifest, face).write(Path(report))
+        evaluation_page(evaluation, manifest, face).write(Path(report))
     return evaluation

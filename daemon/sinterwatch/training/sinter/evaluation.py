@@ -1,6 +1,6 @@
 """A model's scores on labelled frames, whether held out in training or new."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,9 +9,16 @@ import numpy as np
 
 from sinterwatch.training.intervals import Interval, bootstrap, wilson
 from sinterwatch.training.sinter.dataset import Dataset
-from sinterwatch.training.sinter.scores import calibration_error, class_f1, confusion, macro_f1
+from sinterwatch.training.sinter.scores import (
+    calibration_error,
+    class_f1,
+    confusion,
+    macro_f1,
+    macro_f1_gain,
+)
 
 MANY_UNFAMILIAR = 0.05
+RULE = "logistic regression on the red layer's figures"
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class Evaluation:
     probabilities: np.ndarray  # (frames, classes)
     familiar: np.ndarray
     notices: Sequence[str]  # about the frames
+    baselines: Mapping[str, np.ndarray]  # the predictions of simpler models, by name
 
     @cached_property
     def truth(self) -> np.ndarray:
@@ -70,6 +78,10 @@ class Evaluation:
         return float(1 - self.familiar.mean())
 
     @cached_property
+    def baseline_macro_f1(self) -> dict[str, float]:
+        return {name: macro_f1(self.truth, each) for name, each in self.baselines.items()}
+
+    @cached_property
     def warnings(self) -> list[str]:
         found = []
         commonest = np.full_like(self.truth, np.bincount(self.truth).argmax())
@@ -78,6 +90,15 @@ class Evaluation:
                 f"Not measurably better than always answering {self.classes[commonest[0]]}. Check"
                 " the labels and the face's corners, or label more frames"
             )
+        if RULE in self.baselines:
+            rule, groups = self.baselines[RULE], self.dataset.groups
+            gain = macro_f1_gain(self.truth, self.predicted, rule, groups)
+            if gain.low <= 0:
+                found.append(
+                    f"On these frames the network adds nothing measurable to a {RULE}: macro-F1"
+                    f" {self.macro_f1.value:.2f} against {self.baseline_macro_f1[RULE]:.2f}"
+                    f" (difference {gain.low:+.2f} to {gain.high:+.2f} at 95%)"
+                )
         if self.unfamiliar_share > MANY_UNFAMILIAR:
             found.append(
                 f"{self.unfamiliar_share:.0%} of the frames are unlike those that the model was"
@@ -104,6 +125,8 @@ class Evaluation:
                 f"  {name:<{width}}  {score.frames:>6}  {score.episodes:>8}"
                 f"  {score.recall or '-'!s:<20}  {score.precision or '-'}"
             )
+        if RULE in self.baselines:
+            lines.append(f"  A {RULE} has a macro-F1 of {self.baseline_macro_f1[RULE]:.3f}")
         return "\n".join([*lines, *(f"WARNING: {warning}" for warning in self.warnings)])
 
     def as_json(self) -> dict[str, Any]:
@@ -127,6 +150,7 @@ class Evaluation:
                 | figures(precision=score.precision, recall=score.recall, f1=score.f1)
                 for name, score in self.by_class.items()
             },
+            "baseline_macro_f1": self.baseline_macro_f1,
             "confusion": self.confusion.tolist(),
             "warnings": self.warnings,
         }

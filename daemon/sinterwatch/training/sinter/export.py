@@ -10,9 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from sinterwatch.bundle.runtime import check_answers, open_session
 from sinterwatch.learn.learners import Classifier
-from sinterwatch.sinter.manifest import Pooling
 from sinterwatch.training.graph import OPSETS, Graph
-from sinterwatch.training.sinter.familiarity import TINY, Gauge
+from sinterwatch.training.sinter.familiarity import TINY, Distance
 from sinterwatch.training.sinter.head import FLOOR, Head
 from sinterwatch.training.sinter.resnext import BANDS
 from sinterwatch.training.sinter.splits import Rows
@@ -26,7 +25,7 @@ def export_head(head: Head, rows: Rows) -> bytes:
     """The graph, once it has been seen to agree with the estimators on these rows."""
     graph = Graph()
     components, vote = head.components, head.vote
-    flow = _condition(graph, components.pooling, components.square_root)
+    flow = graph.add("Sqrt", "features") if components.square_root else "features"
     flow = graph.add("Sub", flow, components.centre)
     scores = graph.add("MatMul", flow, components.axes[:, head.selector.support_])
 
@@ -40,25 +39,19 @@ def export_head(head: Head, rows: Rows) -> bytes:
     flow = graph.add("Mul", graph.add("Add", flow, vote.log_prior), np.array(vote.sharpness))
     graph.add("Softmax", flow, output="probabilities")
 
-    texture = _gauge(graph, head.familiarity.texture, _condition(graph, "global", square_root=True))
+    bands = graph.add("Reshape", "features", np.array([0, -1, BANDS]))
+    means = graph.add("ReduceMean", bands, axes=[2], keepdims=0)
+    texture = _distance(graph, head.familiarity.texture, graph.add("Sqrt", means))
     detail = graph.add("Max", graph.add("ReduceL2", "sketch", axes=[1]), np.array(TINY))
-    layout = _gauge(graph, head.familiarity.layout, graph.add("Div", "sketch", detail))
-    flatness = graph.add("Div", np.array(head.familiarity.least_detail), detail)
-    graph.add("Max", layout, texture, flatness, output="strangeness")
+    layout = _distance(graph, head.familiarity.layout, graph.add("Div", "sketch", detail))
+    flatness = graph.add("Div", np.array(head.familiarity.min_detail), detail)
+    graph.add("Max", layout, texture, flatness, output="novelty")
 
     inputs = {"sketch": [None, rows.sketch.shape[1]], "features": [None, rows.features.shape[1]]}
-    exported = graph.model(inputs, ["probabilities", "strangeness"]).SerializeToString()
+    exported = graph.model(inputs, ["probabilities", "novelty"]).SerializeToString()
     step = -(-len(rows.truth) // CHECKED_ROWS)
     _check(exported, head, rows.sketch[::step], rows.features[::step])
     return exported
-
-
-def _condition(graph: Graph, pooling: Pooling, square_root: bool) -> str:
-    flow = "features"
-    if pooling == "global":
-        flow = graph.add("Reshape", flow, np.array([0, -1, BANDS]))
-        flow = graph.add("ReduceMean", flow, axes=[2], keepdims=0)
-    return graph.add("Sqrt", flow) if square_root else flow
 
 
 def _learner(graph: Graph, name: str, learner: Classifier, scores: str, width: int) -> str:
@@ -77,18 +70,18 @@ def _learner(graph: Graph, name: str, learner: Classifier, scores: str, width: i
     return part.output[1].name
 
 
-def _gauge(graph: Graph, gauge: Gauge, rows: str) -> str:
-    offsets = graph.add("Sub", rows, gauge.centre)
-    along = graph.add("MatMul", offsets, gauge.axes * gauge.discounts)
-    counted = graph.add("Sub", offsets, graph.add("MatMul", along, gauge.axes.T))
-    return graph.add("Div", graph.add("ReduceL2", counted, axes=[1]), np.array(gauge.limit))
+def _distance(graph: Graph, distance: Distance, rows: str) -> str:
+    offsets = graph.add("Sub", rows, distance.centre)
+    along = graph.add("MatMul", offsets, distance.axes * distance.discounts)
+    counted = graph.add("Sub", offsets, graph.add("MatMul", along, distance.axes.T))
+    return graph.add("Div", graph.add("ReduceL2", counted, axes=[1]), np.array(distance.limit))
 
 
 def _check(graph: bytes, head: Head, sketch: np.ndarray, features: np.ndarray) -> None:
-    given, strangeness = open_session(graph).run(None, {"sketch": sketch, "features": features})
+    given, novelty = open_session(graph).run(None, {"sketch": sketch, "features": features})
     expected = head.probabilities(features)
     closest = np.argsort(np.abs(given - expected).max(axis=1))
     closest = closest[: math.ceil(len(closest) * AGREEING_SHARE)]
     check_answers("the exported ensemble", given[closest], expected[closest], TOLERANCE)
-    expected = head.familiarity.strangeness(sketch, features)
-    check_answers("the exported familiarity test", strangeness[:, 0], expected, TOLERANCE)
+    expected = head.familiarity.novelty(sketch, features)
+    check_answers("the exported familiarity test", novelty[:, 0], expected, TOLERANCE)

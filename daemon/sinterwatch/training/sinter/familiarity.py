@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from sinterwatch.learn.sampling import capped_sample
-from sinterwatch.training.sinter.components import condition
-from sinterwatch.training.sinter.splits import Rows, sealed_folds
+from sinterwatch.training.sinter.resnext import BANDS
+from sinterwatch.training.sinter.splits import Rows, disjoint_folds
 
 AXES = 48
 FOLDS = 4
@@ -21,7 +21,7 @@ TINY = 1e-3
 
 
 @dataclass(frozen=True)
-class Gauge:
+class Distance:
     """A Mahalanobis distance, scaled so that 1 is the limit of the familiar.
 
     Variation along the axes on which training frames differ counts for little, and variation
@@ -35,10 +35,10 @@ class Gauge:
 
     @classmethod
     def fit(cls, view: np.ndarray, truth: np.ndarray, groups: np.ndarray, seed: int) -> Self:
-        """The limit comes from frames that the gauge was not fitted on."""
+        """The limit comes from frames that the distance was not fitted on."""
         everything = np.arange(len(view))
-        folds = sealed_folds(truth, groups, FOLDS, seed) or [(everything, everything)]
-        distances = [cls._shape(view[fit]).strangeness(view[scored]) for fit, scored in folds]
+        folds = disjoint_folds(truth, groups, FOLDS, seed) or [(everything, everything)]
+        distances = [cls._shape(view[fit]).novelty(view[scored]) for fit, scored in folds]
         # Classes weigh alike, or a rare bad state would be written off as the odd 2%.
         weights = 1 / np.bincount(truth)[truth[np.concatenate([scored for _, scored in folds])]]
         usual = np.quantile(
@@ -54,7 +54,7 @@ class Gauge:
         _, spreads, axes = randomized_svd(view - centre, count, n_iter=2, random_state=0)
         return cls(centre, axes.T, 1 - spreads[-1] / np.maximum(spreads, TINY))
 
-    def strangeness(self, view: np.ndarray) -> np.ndarray:
+    def novelty(self, view: np.ndarray) -> np.ndarray:
         offsets = view - self.centre
         counted = offsets - (offsets @ self.axes * self.discounts) @ self.axes.T
         return np.linalg.norm(counted, axis=1) / self.limit
@@ -64,25 +64,25 @@ class Gauge:
 class Familiarity:
     """Three tests, of which a frame must pass all."""
 
-    texture: Gauge  # on pooled features: another scene, or a covered lens
-    layout: Gauge  # on the sketch: a moved camera, which pooling hides
-    least_detail: float  # a blank frame, which may lie near the mean of varied ones
+    texture: Distance  # on pooled features: another scene, or a covered lens
+    layout: Distance  # on the sketch: a moved camera, which following the face and pooling hide
+    min_detail: float  # a blank frame, which may lie near the mean of varied ones
 
     @classmethod
     def fit(cls, rows: Rows, seed: int) -> Self:
         sample = capped_sample(rows.truth, rows.groups, MAX_ROWS, np.random.RandomState(seed))
-        sketch, features, truth, groups = rows.take(sample)
+        sketch, features, truth, groups, _ = rows.take(sample)
         return cls(
-            Gauge.fit(_texture(features), truth, groups, seed),
-            Gauge.fit(_layout(sketch), truth, groups, seed),
+            Distance.fit(_texture(features), truth, groups, seed),
+            Distance.fit(_layout(sketch), truth, groups, seed),
             float(np.quantile(_detail(sketch), 0.005)) / 2,
         )
 
-    def strangeness(self, sketch: np.ndarray, features: np.ndarray) -> np.ndarray:
+    def novelty(self, sketch: np.ndarray, features: np.ndarray) -> np.ndarray:
         """The worst of the three. Over 1 is unfamiliar."""
-        texture = self.texture.strangeness(_texture(features))
-        layout = self.layout.strangeness(_layout(sketch))
-        return np.max([texture, layout, self.least_detail / _detail(sketch)], axis=0)
+        texture = self.texture.novelty(_texture(features))
+        layout = self.layout.novelty(_layout(sketch))
+        return np.max([texture, layout, self.min_detail / _detail(sketch)], axis=0)
 
 
 def _detail(sketch: np.ndarray) -> np.ndarray:
@@ -95,4 +95,4 @@ def _layout(sketch: np.ndarray) -> np.ndarray:
 
 
 def _texture(features: np.ndarray) -> np.ndarray:
-    return condition(features, "global", square_root=True)
+    return np.sqrt(features.reshape(len(features), -1, BANDS).mean(axis=2))

@@ -9,10 +9,11 @@ from scipy.special import log_softmax, softmax
 
 from sinterwatch.learn import BSTASelector, GDMEnsemble
 from sinterwatch.learn.sampling import capped_sample
-from sinterwatch.sinter.manifest import Pooling
+from sinterwatch.sinter.manifest import Cut
 from sinterwatch.training.sinter.components import Components
 from sinterwatch.training.sinter.familiarity import Familiarity
 from sinterwatch.training.sinter.recipe import Recipe
+from sinterwatch.training.sinter.resnext import feature_blocks
 from sinterwatch.training.sinter.splits import Rows
 
 # The SVM and k-NN keep their rows, so this bounds the time a frame as well as the time to train.
@@ -33,14 +34,12 @@ class Vote:
     sharpness: float
 
     @classmethod
-    def fit(
-        cls, scores: np.ndarray, truth: np.ndarray, groups: np.ndarray, recipe: Recipe, seed: int
-    ) -> Self:
-        shares = np.bincount(truth) / len(truth)
+    def fit(cls, scores: np.ndarray, rows: Rows, recipe: Recipe, seed: int) -> Self:
+        truth, groups, shares = rows.truth, rows.groups, rows.class_shares
         kept = capped_sample(truth, groups, MAX_ROWS, np.random.RandomState(seed))
-        # The sample thins common classes most. These weights give each class its share back.
+        # Thinning and copying favour rare classes. These weights give each class its share back.
         restoring = shares * len(kept) / np.bincount(truth[kept])
-        unbalanced = dict(enumerate(restoring)) if len(kept) < len(truth) else None
+        unbalanced = dict(enumerate(restoring)) if not np.allclose(restoring, 1) else None
         ensemble = GDMEnsemble(
             recipe.weighting,
             class_weight="balanced" if recipe.balance else unbalanced,
@@ -69,17 +68,16 @@ class Head:
     familiarity: Familiarity
 
     @classmethod
-    def fit(cls, rows: Rows, pooling: Pooling, recipe: Recipe, seed: int) -> Self:
-        _, features, truth, groups = rows
-        components = Components.fit(features, pooling, recipe.square_root, recipe.components)
-        scores = components.scores(features)
+    def fit(cls, rows: Rows, cut: Cut, recipe: Recipe, seed: int) -> Self:
+        components = Components.fit(rows.features, feature_blocks(cut), recipe)
+        scores = components.scores(rows.features)
         selector = BSTASelector(
             recipe.fitness,
             max_fraction=recipe.max_fraction,
             n_rounds=recipe.rounds,
             random_state=seed,
-        ).fit(scores, truth, groups)
-        vote = Vote.fit(scores[:, selector.support_], truth, groups, recipe, seed)
+        ).fit(scores, rows.truth, rows.groups)
+        vote = Vote.fit(scores[:, selector.support_], rows, recipe, seed)
         return cls(components, selector, vote, Familiarity.fit(rows, seed))
 
     def masked_scores(self, features: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def read_groups(
         by_file_name[_parts(name)[-1:]].append(name)
 
     groups: dict[str, str] = {}
-    strays = []
+    missing = []
     rows = zip(table.row_numbers, table.texts("file"), table.texts("group"), strict=True)
     for row, file, group in rows:
         if not file or not group:
@@ -36,7 +36,7 @@ def read_groups(
         endings = (parts[start:] for start in range(len(parts)))
         found = next((by_path[end] for end in endings if end in by_path), by_file_name.get(parts))
         if not found:
-            strays.append(f"row {row}, {file}")
+            missing.append(f"row {row}, {file}")
         elif len(parts) == 1 and len(found) > 1:
             raise InputError(f"{index}, row {row}: {file} is in several folders: give its path")
         for name in found or ():
@@ -48,8 +48,8 @@ def read_groups(
             f"{index} gives no group to any frame here: write `file` as in {names[0]}, or pass"
             " --encoding if the names are garbled"
         )
-    if strays:
-        notices.append(f"In {INDEX}, but not in the folder: {listed(strays)}")
+    if missing:
+        notices.append(f"In {INDEX}, but not in the folder: {listed(missing)}")
     if unlisted := [name for name in names if name not in groups]:
         notices.append(f"Not in {INDEX}, so grouped by time or number: {listed(unlisted)}")
     return groups

@@ -12,16 +12,16 @@ from onnxruntime import quantization
 GROUP_WIDTH = 16  # the narrowest that int8 kernels run well
 
 
-class _Pictures(quantization.CalibrationDataReader):
-    def __init__(self, pictures: Iterable[np.ndarray]) -> None:
-        self._feeds = ({"picture": picture} for picture in pictures)
+class _Inputs(quantization.CalibrationDataReader):
+    def __init__(self, inputs: Iterable[dict[str, np.ndarray]]) -> None:
+        self._feeds = iter(inputs)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._feeds, None)
 
 
-def quantise(network: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> onnx.ModelProto:
-    """`pictures` show what range each layer must cover."""
+def quantise(network: onnx.ModelProto, inputs: Iterable[dict[str, np.ndarray]]) -> onnx.ModelProto:
+    """`inputs` show what range each layer must cover."""
     # The quantiser advises, through the root logger, a step that this graph does not need.
     logging.disable(logging.WARNING)
     try:
@@ -30,7 +30,7 @@ def quantise(network: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> onnx.M
             quantization.quantize_static(
                 network,
                 path,
-                _Pictures(pictures),
+                _Inputs(inputs),
                 op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool"],
                 activation_type=quantization.QuantType.QUInt8,
                 per_channel=True,

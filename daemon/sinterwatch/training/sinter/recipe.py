@@ -25,11 +25,14 @@ class Recipe(Settings):
         min_length=1, max_length=8
     )
     pooling: Annotated[list[Pooling], OneOrMore] = Field(min_length=1)
+    profile: bool
     max_gmacs: float = Field(gt=0)
     square: bool
     try_int8: bool
+    drifted_copies: int = Field(ge=0, le=9)
 
     square_root: bool
+    standardise: bool
     components: int = Field(ge=3, le=512)
     fitness: Literal["ridge", "nearest-neighbour"]
     max_fraction: float = Field(gt=0, le=1)

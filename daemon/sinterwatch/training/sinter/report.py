@@ -1,6 +1,5 @@
 """The HTML reports of `train sinter` and of `evaluate`."""
 
-from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import cv2
@@ -11,27 +10,19 @@ from sinterwatch.reports import charts
 from sinterwatch.reports.page import Figure, Report
 from sinterwatch.sinter.camera_record import known
 from sinterwatch.sinter.manifest import SinterManifest
-from sinterwatch.sinter.preprocess import UNIT_NAMES, Intake, prepare
+from sinterwatch.sinter.preprocess import UNIT_NAMES, InputSpec, prepare
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.dataset import Example
 from sinterwatch.training.sinter.evaluation import Evaluation
-from sinterwatch.training.sinter.scores import macro_f1
 
 if TYPE_CHECKING:  # `evaluate` need not wait for onnx and scikit-learn to load
-    from sinterwatch.training.sinter.cuts import Trial
     from sinterwatch.training.sinter.head import Head
 
 MISTAKES_SHOWN = 12
 PICTURE_SIDE = 400
 
 
-def training_page(
-    held_out: Evaluation,
-    manifest: SinterManifest,
-    baselines: Mapping[str, np.ndarray],
-    trials: Sequence["Trial"],
-    head: "Head",
-) -> Report:
+def training_page(held_out: Evaluation, manifest: SinterManifest, head: "Head") -> Report:
     frames = sum(record.frames for record in manifest.classes.values())
     scored = len(held_out.truth)
     page = Report(
@@ -40,10 +31,8 @@ def training_page(
         f" fit on the other {frames - scored}. The stored model was then refitted on all {frames}.",
     )
     _add_scores(page, held_out)
-    _add_baselines(page, held_out, baselines)
-    _add_mistakes(page, held_out, manifest.intake, manifest.face)
-    if trials:
-        _add_trials(page, trials, manifest)
+    _add_baselines(page, held_out)
+    _add_mistakes(page, held_out, manifest.input_spec, manifest.face)
     _add_model(page, manifest)
     searches = {search.name: search.fitness for search in head.selector.history_}
     page.charts(
@@ -61,11 +50,12 @@ def training_page(
 def evaluation_page(evaluation: Evaluation, manifest: SinterManifest, face: FaceSettings) -> Report:
     page = Report(f"Evaluation of {manifest.id}", f"On {len(evaluation.truth)} labelled frames.")
     _add_scores(page, evaluation)
-    majority = np.argmax([record.frames for record in manifest.classes.values()])
-    _add_baselines(page, evaluation, {"majority class": np.full_like(evaluation.truth, majority)})
+    _add_baselines(page, evaluation)
     page.text(f"In training, macro-F1 on held-out frames was {manifest.held_out_macro_f1:.3f}.")
-    _add_mistakes(page, evaluation, manifest.intake, face)
+    _add_mistakes(page, evaluation, manifest.input_spec, face)
     _add_model(page, manifest)
+    for warning in manifest.warnings:
+        page.warning(f"From its training: {warning}")
     page.charts(_weights_chart(manifest))
     return page
 
@@ -107,7 +97,7 @@ def _add_scores(page: Report, evaluation: Evaluation) -> None:
     )
 
 
-def _add_baselines(page: Report, evaluation: Evaluation, others: Mapping[str, np.ndarray]) -> None:
+def _add_baselines(page: Report, evaluation: Evaluation) -> None:
     truth, score = evaluation.truth, evaluation.macro_f1
     page.section(
         "Beside simpler models",
@@ -116,15 +106,18 @@ def _add_baselines(page: Report, evaluation: Evaluation, others: Mapping[str, np
     )
     page.table(
         ["model", "macro-F1", "accuracy"],
-        [
-            [name, macro_f1(truth, predicted), float(np.mean(truth == predicted))]
-            for name, predicted in {"this model": evaluation.predicted, **others}.items()
+        [["this model", score.value, evaluation.accuracy.value]]
+        + [
+            [name, evaluation.baseline_macro_f1[name], float(np.mean(truth == predicted))]
+            for name, predicted in evaluation.baselines.items()
         ],
         bold_row=0,
     )
 
 
-def _add_mistakes(page: Report, evaluation: Evaluation, intake: Intake, face: FaceSettings) -> None:
+def _add_mistakes(
+    page: Report, evaluation: Evaluation, spec: InputSpec, face: FaceSettings
+) -> None:
     wrong = np.flatnonzero(~evaluation.right)
     page.section(
         "The worst mistakes",
@@ -140,41 +133,27 @@ def _add_mistakes(page: Report, evaluation: Evaluation, intake: Intake, face: Fa
             f"Labelled {example.label}, called {evaluation.classes[called]}"
             f" ({evaluation.probabilities[row, called]:.0%}): {example.name}"
         )
-        pictures.append(Figure(_jpeg(example, intake, face), caption))
+        pictures.append(Figure(_jpeg(example, spec, face), caption))
     page.pictures(pictures)
 
 
-def _jpeg(example: Example, intake: Intake, face: FaceSettings) -> bytes:
+def _jpeg(example: Example, spec: InputSpec, face: FaceSettings) -> bytes:
     """The face as the network gets it, but larger."""
-    scale = PICTURE_SIDE / max(intake.size)
-    larger = intake.model_copy(update={"size": tuple(round(s * scale) for s in intake.size)})
+    scale = PICTURE_SIDE / max(spec.size)
+    larger = spec.model_copy(update={"size": tuple(round(s * scale) for s in spec.size)})
     picture = prepare(read_frame(example.path), face, larger)[0].transpose(1, 2, 0)
     levels = np.round(picture * 255).astype(np.uint8)
-    if intake.unit == "colour":
+    if spec.unit == "colour":
         return cv2.imencode(".jpg", levels[..., ::-1])[1].tobytes()
     return cv2.imencode(".jpg", cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO))[1].tobytes()
 
 
-def _add_trials(page: Report, trials: Sequence["Trial"], manifest: SinterManifest) -> None:
-    page.section(
-        "The choice of network",
-        "A linear probe was cross-validated on each cut, on the training part alone. The cheapest"
-        " within one standard error of the best was taken.",
-    )
-    ordered = sorted(trials, key=lambda trial: trial.gmacs)
-    page.table(
-        ["cut", "GMAC a frame", "probe's macro-F1", "standard error of its gap to the best"],
-        [[trial.cut, trial.gmacs, trial.macro_f1, trial.standard_error] for trial in ordered],
-        bold_row=[trial.cut for trial in ordered].index(manifest.cut),
-    )
-
-
 def _add_model(page: Report, manifest: SinterManifest) -> None:
     page.section("The stored model")
-    low, high = manifest.intake.span
+    low, high = manifest.input_spec.span
     page.key_values(
         {
-            "input": f"{UNIT_NAMES[manifest.intake.unit]}, from {low:g} to {high:g}",
+            "input": f"{UNIT_NAMES[manifest.input_spec.unit]}, from {low:g} to {high:g}",
             "face": " ".join(f"{x:g},{y:g}" for x, y in manifest.face.corners or ())
             or "the whole picture",
             "camera": ", ".join(map(" ".join, known(manifest.camera).items())) or "not stated",

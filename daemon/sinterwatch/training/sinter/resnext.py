@@ -1,12 +1,10 @@
 """ResNeXt-50 32x4d as an ONNX graph, written straight from its weights."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import onnx
 
-from sinterwatch.sinter.manifest import Cut
-from sinterwatch.sinter.preprocess import Intake
+from sinterwatch.sinter.manifest import Cut, Pooling
+from sinterwatch.sinter.preprocess import InputSpec
 from sinterwatch.training.graph import Graph
 from sinterwatch.training.sinter.weights import Weights
 
@@ -15,51 +13,63 @@ IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
 IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225])
 BATCH_NORM_EPSILON = 1e-5
 
-BANDS = 4
+BANDS, PROFILE_ROWS = 4, 16
+PROFILES: tuple[Pooling, ...] = ("bands", "peaks")
 SKETCH_CELLS = 16  # along each side
-FAINTEST_SLOPE = 0.001  # of the span, a pixel; fainter ones are mostly noise
+SKETCH_WIDTH = 2 * SKETCH_CELLS**2
+MIN_SLOPE = 0.001  # of the span, a pixel; fainter ones are mostly noise
 
 
 def build_network(
-    weights: Weights, intake: Intake, cuts: Sequence[Cut], group_width: int = 1
+    weights: Weights, spec: InputSpec, cut: Cut, group_width: int = 1
 ) -> onnx.ModelProto:
-    """Map `picture` to `sketch`, and to each cut's features: (1, channels * BANDS).
+    """Map `network_inputs` to `sketch`, and to `features`, whose parts `feature_blocks` gives.
 
     Groups of fewer than `group_width` channels are merged, with zeros between them. The result is
     the same, and int8 kernels run faster on wide groups.
     """
-    width, height = intake.size
+    width, height = spec.size
     graph = Graph()
-    outputs = [_sketch(graph, width, height)]
-    flow = _stem(graph, weights, intake.channels)
-    for stage in range(1, max(cut.stage for cut in cuts) + 1):
+    inputs = ["picture", "surroundings"] if spec.follow_face else ["picture"]
+    sketch = _sketch(graph, inputs[-1], width, height)
+    blocks = [_pool(graph, "picture", height, p, PROFILE_ROWS) for p in PROFILES if cut.profile]
+    flow = _stem(graph, weights, spec.channels)
+    for stage in range(1, cut.stages[-1] + 1):
         for block in range(BLOCKS[stage]):
             stride = 2 if block == 0 and stage > 1 else 1
             flow = _bottleneck(graph, weights, f"layer{stage}.{block}", flow, stride, group_width)
-        for name, reduce in {output_name(c): _across(c) for c in cuts if c.stage == stage}.items():
-            rows = graph.add(reduce, flow, axes=[3], keepdims=0)
-            bands = graph.add("MatMul", rows, _averages(-(-height // 2 ** (stage + 1)), BANDS))
-            outputs.append(graph.add("Flatten", bands, output=name))
-    return graph.model({"picture": [1, intake.channels, height, width]}, outputs)
+        if stage in cut.stages:
+            rows = -(-height // 2 ** (stage + 1))
+            blocks += [_pool(graph, flow, rows, pooling, BANDS) for pooling in cut.pooling]
+    features = graph.add("Concat", *blocks, axis=1, output="features")
+    return graph.model(dict.fromkeys(inputs, (1, spec.channels, height, width)), [sketch, features])
 
 
-def output_name(cut: Cut) -> str:
-    """Global pooling shares the output of the bands, which the head then averages."""
-    return f"stage{cut.stage}_{_across(cut)}"
+def feature_blocks(cut: Cut) -> list[int]:
+    """The widths of the features' parts: the profiles, then each stage in each pooling."""
+    stages = [128 * 2**stage * BANDS for stage in cut.stages for _ in cut.pooling]
+    return [PROFILE_ROWS for _ in PROFILES if cut.profile] + stages
 
 
-def _across(cut: Cut) -> str:
-    return "ReduceMax" if cut.pooling == "peaks" else "ReduceMean"
+def _pool(graph: Graph, flow: str, height: int, pooling: Pooling, bands: int) -> str:
+    """(1, channels * bands). In global pooling, every band holds the mean of the whole map."""
+    rows = graph.add(
+        "ReduceMax" if pooling == "peaks" else "ReduceMean", flow, axes=[3], keepdims=0
+    )
+    shares = (
+        _averages(height, 1).repeat(bands, 1) if pooling == "global" else _averages(height, bands)
+    )
+    return graph.add("Flatten", graph.add("MatMul", rows, shares))
 
 
-def _sketch(graph: Graph, width: int, height: int) -> str:
+def _sketch(graph: Graph, picture: str, width: int, height: int) -> str:
     """Which way the picture slopes in each cell: where its edges are, however hot they are."""
-    grey = graph.add("ReduceMean", "picture", axes=[1])
+    grey = graph.add("ReduceMean", picture, axes=[1])
     across = graph.add("MatMul", grey, _slopes(width).T)
     down = graph.add("MatMul", _slopes(height), grey)
     slopes = graph.add("Concat", across, down, axis=1)
     steepness = graph.add("ReduceSumSquare", slopes, axes=[1])
-    steepness = graph.add("Sqrt", graph.add("Sum", steepness, np.array(FAINTEST_SLOPE**2)))
+    steepness = graph.add("Sqrt", graph.add("Sum", steepness, np.array(MIN_SLOPE**2)))
     cells = graph.add("MatMul", graph.add("Div", slopes, steepness), _averages(width, SKETCH_CELLS))
     cells = graph.add("MatMul", _averages(height, SKETCH_CELLS).T, cells)
     return graph.add("Flatten", cells, output="sketch")

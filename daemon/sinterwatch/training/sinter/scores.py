@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sinterwatch.training.intervals import Interval, bootstrap
+
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """Counts by (true, predicted) class."""
@@ -18,6 +20,19 @@ def class_f1(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarr
 def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
     """The mean F1 of the classes that have frames. Quick enough to resample, unlike sklearn's."""
     return float(np.nanmean(class_f1(truth, predicted, max(truth.max(), predicted.max()) + 1)))
+
+
+def macro_f1_gain(
+    truth: np.ndarray, predicted: np.ndarray, baseline: np.ndarray, groups: np.ndarray
+) -> Interval:
+    """How far `predicted` is ahead, with both scored on the same redrawn groups."""
+
+    def gain(rows: np.ndarray) -> float:
+        return macro_f1(truth[rows], predicted[rows]) - macro_f1(truth[rows], baseline[rows])
+
+    interval = bootstrap(gain, groups, rounds=1000)
+    assert interval is not None
+    return interval
 
 
 def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:

@@ -16,12 +16,25 @@ class Rows(NamedTuple):
     features: np.ndarray
     truth: np.ndarray
     groups: np.ndarray
+    frames: np.ndarray  # which frame a row shows. Drifted copies come after all the originals
 
     def take(self, rows: np.ndarray) -> "Rows":
         return Rows(*(column[rows] for column in self))
 
-    def for_tuning(self) -> "Rows":
-        return self._replace(groups=tuning_groups(self.truth, self.groups))
+    @property
+    def originals(self) -> np.ndarray:
+        return np.unique(self.frames, return_index=True)[1]
+
+    @property
+    def class_shares(self) -> np.ndarray:
+        """Among the frames: copies do not count."""
+        return np.bincount(self.truth[self.originals]) / len(self.originals)
+
+    def for_fitting(self, frames: np.ndarray | None = None) -> "Rows":
+        """These frames, or all, with their copies, and in groups that tuning can score."""
+        rows = self if frames is None else self.take(np.isin(self.frames, frames))
+        groups = tuning_groups(rows.truth[rows.originals], rows.groups[rows.originals])
+        return rows._replace(groups=groups[codes(rows.frames)])
 
 
 def codes(values: np.ndarray) -> np.ndarray:
@@ -29,7 +42,7 @@ def codes(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_inverse=True)[1]
 
 
-def sealed_folds(labels: np.ndarray, groups: np.ndarray, count: int, seed: int) -> list[Fold]:
+def disjoint_folds(labels: np.ndarray, groups: np.ndarray, count: int, seed: int) -> list[Fold]:
     """Up to `count` pairs of rows to fit on and rows to score, which never share a group.
 
     A group that training needs in order to see every class is not scored.
@@ -51,7 +64,7 @@ def hold_out(labels: np.ndarray, groups: np.ndarray, seed: int) -> Fold | None:
         scored = labels[fold[1]]
         return len(set(scored)), -abs(len(scored) / len(labels) - 1 / HELD_OUT_PARTS)
 
-    return max(sealed_folds(labels, groups, HELD_OUT_PARTS, seed), key=merit, default=None)
+    return max(disjoint_folds(labels, groups, HELD_OUT_PARTS, seed), key=merit, default=None)
 
 
 def tuning_groups(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -67,7 +80,7 @@ def tuning_groups(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return codes(halved)
 
 
-def steady_sample(labels: np.ndarray, digests: np.ndarray, size: int) -> np.ndarray:
+def stable_sample(labels: np.ndarray, digests: np.ndarray, size: int) -> np.ndarray:
     """At most `size` rows, with rare classes whole.
 
     Taking the lowest digests keeps the sample, and so the cache, much the same as frames are added.

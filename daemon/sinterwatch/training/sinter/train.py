@@ -1,6 +1,7 @@
 """Training a sinter bundle: score a model on held-out frames, then refit it on all of them."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,23 +24,29 @@ from sinterwatch.sinter.manifest import (
 )
 from sinterwatch.sinter.preprocess import UNIT_NAMES, prepare
 from sinterwatch.sinter.recogniser import Recogniser
-from sinterwatch.sinter.settings import FaceSettings
-from sinterwatch.training.sinter.backbone import choose_backbone
-from sinterwatch.training.sinter.baselines import baseline_predictions
+from sinterwatch.sinter.settings import FaceSettings, RedLayerSettings
+from sinterwatch.training.sinter.backbone import choose_network
+from sinterwatch.training.sinter.baselines import (
+    LEADING,
+    fit_red_layer_rule,
+    simpler_votes,
+    without_mask,
+)
 from sinterwatch.training.sinter.cache import FeatureCache
 from sinterwatch.training.sinter.dataset import Dataset, read_dataset
-from sinterwatch.training.sinter.evaluation import Evaluation
+from sinterwatch.training.sinter.evaluation import RULE, Evaluation
 from sinterwatch.training.sinter.export import export_head
-from sinterwatch.training.sinter.features import describe
+from sinterwatch.training.sinter.features import extract
 from sinterwatch.training.sinter.head import Head
 from sinterwatch.training.sinter.layer_limits import learn_layer_limits
-from sinterwatch.training.sinter.notices import ENOUGH_EPISODES, ENOUGH_FRAMES, thin_classes
+from sinterwatch.training.sinter.notices import MIN_EPISODES, MIN_SCORED_FRAMES, thin_classes
 from sinterwatch.training.sinter.recipe import load_recipe
 from sinterwatch.training.sinter.report import training_page
 from sinterwatch.training.sinter.splits import Rows, hold_out
 from sinterwatch.training.sinter.weights import ORIGIN, load_weights
+from sinterwatch.training.sinter.workers import thread_pool
 
-FEWEST_FRAMES = 12
+MIN_FRAMES = 12
 MAX_CLASSES = 50
 KNOWN_ROWS = 8
 
@@ -72,33 +79,42 @@ def train_sinter(
     preset: str = "default",
     seed: int = 0,
     face: FaceSettings | None = None,
+    red_layer: RedLayerSettings | None = None,
     recipe: Path | None = None,
     weights: Path | None = None,
     encoding: str | None = None,
+    warnings: Sequence[str] = (),
 ) -> Training:
-    """Without `face`, the whole picture is the face."""
+    """Without `face`, the whole picture is the face. `warnings` join those of the report."""
     folder, out, face = Path(folder), Path(out), face or FaceSettings()
-    choices = load_recipe(preset, recipe)
+    choices, red_layer = load_recipe(preset, recipe), red_layer or RedLayerSettings()
     refuse_existing(out)
-    dataset = read_dataset(folder, face, encoding)
+    dataset = read_dataset(folder, face, encoding, red_layer)
     fit, scored = _split(folder, dataset, seed)
 
     cache = FeatureCache()
-    backbone = choose_backbone(dataset.take(fit), face, choices, load_weights(weights), cache, seed)
-    cut, network = backbone.cut, backbone.network
-    rows = describe(dataset, face, cache, network)
+    network = choose_network(dataset.take(fit), face, choices, load_weights(weights), cache, seed)
+    cut, rows = network.cut, extract(dataset, face, cache, network, choices.drifted_copies)
 
-    say(f"Fitting on {len(fit)} frames, to score on {len(scored)}")
-    training, held_out = rows.take(fit).for_tuning(), rows.take(scored)
-    head = Head.fit(training, cut.pooling, choices, seed)
-    evaluation = _evaluate(head, held_out, dataset, dataset.take(scored))
-    baselines = baseline_predictions(head, training, held_out, choices, seed)
+    say(
+        f"Fitting on {len(fit)} frames, to score on {len(scored)}, and on all {len(dataset.labels)}"
+    )
+    training, held_out, baselines = rows.for_fitting(fit), rows.take(scored), {}
+    rule, figures = fit_red_layer_rule(dataset.take(fit), red_layer), dataset.red_layer_figures
+    if rule and figures is not None:
+        baselines[RULE] = rule.predict(figures[scored])
+    with thread_pool() as pool:
+        refitted = pool.submit(Head.fit, rows.for_fitting(), cut, choices, seed)
+        head = Head.fit(training, cut, choices, seed)
+        count = head.selector.support_.sum()
+        baselines[LEADING] = without_mask(count, head, training, held_out, choices, seed)
+        baselines |= simpler_votes(head, training, held_out)
+        evaluation = _evaluate(head, held_out, dataset, baselines, warnings)
+        head = refitted.result()
 
-    say(f"Refitting on all {len(rows.truth)} frames")
-    head = Head.fit(rows.for_tuning(), cut.pooling, choices, seed)
     ensemble = head.vote.ensemble
     head_graph = export_head(head, rows)
-    picture = prepare(read_frame(dataset.examples[0].path), face, network.intake)
+    picture = prepare(read_frame(dataset.examples[0].path), face, network.spec)
     files = {
         NETWORK: network.graph,
         HEAD: head_graph,
@@ -108,7 +124,7 @@ def train_sinter(
     manifest = SinterManifest(
         simulated=dataset.simulated,
         classes=_class_records(dataset, evaluation),
-        intake=network.intake,
+        input_spec=network.spec,
         face=face,
         camera=dataset.camera,
         pretrained=ORIGIN,
@@ -120,11 +136,13 @@ def train_sinter(
         held_out_accuracy=evaluation.accuracy.value,
         seed=seed,
         recipe=choices.model_dump(),
+        red_layer_rule=fit_red_layer_rule(dataset, red_layer),
+        warnings=evaluation.warnings,
         layer_limits=learn_layer_limits(dataset, face),
     )
     manifest = sealed(manifest, files)
     Recogniser(manifest, files).replay("the exported model", files[KNOWN_ANSWERS])
-    files[REPORT] = training_page(evaluation, manifest, baselines, backbone.trials, head).html()
+    files[REPORT] = training_page(evaluation, manifest, head).html()
     return Training(out, write_bundle(out, manifest, files), evaluation)
 
 
@@ -140,10 +158,10 @@ def _split(folder: Path, dataset: Dataset, seed: int) -> tuple[np.ndarray, np.nd
             f"training needs 2 to {MAX_CLASSES} classes, and {folder} has frames of {len(classes)}:"
             " make one sub-folder for each class"
         )
-    if len(dataset.labels) < FEWEST_FRAMES:
+    if len(dataset.labels) < MIN_FRAMES:
         raise InputError(
             f"{folder} has only {len(dataset.labels)} usable frames: label at least"
-            f" {FEWEST_FRAMES}, and better 50 of each class"
+            f" {MIN_FRAMES}, and better 50 of each class"
         )
     split = hold_out(dataset.labels, dataset.groups, seed)
     if split is None:
@@ -154,8 +172,14 @@ def _split(folder: Path, dataset: Dataset, seed: int) -> tuple[np.ndarray, np.nd
     return split
 
 
-def _evaluate(head: Head, held_out: Rows, everything: Dataset, scored: Dataset) -> Evaluation:
-    classes = np.unique(everything.labels).tolist()
+def _evaluate(
+    head: Head,
+    held_out: Rows,
+    everything: Dataset,
+    baselines: dict[str, np.ndarray],
+    warnings: Sequence[str],
+) -> Evaluation:
+    classes, scored = np.unique(everything.labels).tolist(), everything.take(held_out.frames)
     thin = thin_classes(scored.frames_of(classes), everything.episodes_of(classes))
     return Evaluation(
         model="Held-out score",
@@ -163,8 +187,9 @@ def _evaluate(head: Head, held_out: Rows, everything: Dataset, scored: Dataset) 
         dataset=scored,
         classes=classes,
         probabilities=head.probabilities(held_out.features),
-        familiar=head.familiarity.strangeness(held_out.sketch, held_out.features) <= 1,
-        notices=[*thin, *everything.unlike(everything.camera), *everything.notices],
+        familiar=head.familiarity.novelty(held_out.sketch, held_out.features) <= 1,
+        notices=[*thin, *warnings, *everything.unlike(everything.camera), *everything.notices],
+        baselines=baselines,
     )
 
 
@@ -179,7 +204,7 @@ def _class_records(dataset: Dataset, evaluation: Evaluation) -> dict[str, ClassR
             episodes=episodes[name],
             held_out_frames=score.frames,
             held_out_recall=score.recall.value if score.recall else None,
-            validated=score.frames >= ENOUGH_FRAMES and episodes[name] >= ENOUGH_EPISODES,
+            validated=score.frames >= MIN_SCORED_FRAMES and episodes[name] >= MIN_EPISODES,
         )
         for name, score in evaluation.by_class.items()
     }

@@ -1,11 +1,14 @@
 """Models: the versions that `sinterwatch retrain` has made, and which of them runs."""
 
 from functools import partial
+from pathlib import Path
 
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, Response
 
+from sinterwatch.bundle.store import read_manifest
+from sinterwatch.errors import InputError
 from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.web.context import RequestContext
 from sinterwatch.web.templating import link
@@ -29,6 +32,7 @@ def show(context: RequestContext) -> Response:
         versions=registry.versions()[::-1],
         chosen_path=registry.current(configured),
         configured=configured,
+        warnings_of=_warnings,
         counts=context.site.labels.counts(context.camera_name),
     )
 
@@ -63,6 +67,15 @@ def rollback(context: RequestContext) -> Response:
     restored = bundle.name if bundle else "no model"
     context.record("rollback", f"{name}: to {restored}")
     return context.redirect(link("cameras", name, "models"), f"Rolled back to {restored}.")
+
+
+def _warnings(bundle: Path) -> list[str]:
+    try:
+        manifest = read_manifest(bundle)
+    except InputError as error:
+        return [str(error)]
+    older = ["Trained by an earlier release, which kept its warnings only in the report"]
+    return manifest.get("warnings", older)
 
 
 def _registry(context: RequestContext) -> ModelRegistry:
