@@ -45,7 +45,7 @@ groups:
           summary: The journal cannot be written, and heats wait. Free some disk space.
 
       - alert: SinterwatchNeedsAttention
-        expr: sinterwatch_alarm_active{condition=~"model|config|low_disk|rejections|state_lost|internal_error"} == 1
+        expr: sinterwatch_alarm_active{condition=~"model|config|restart|listen|low_disk|rejections|state_lost|internal_error"} == 1
         for: 15m
         labels: { severity: warning }
         annotations:

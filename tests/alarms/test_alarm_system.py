@@ -160,6 +160,8 @@ def test_low_disk_has_a_dead_band_and_an_unwritable_journal_is_urgent(room):
         ("on_model", ["bof"], "bof/model"),
         ("on_camera_change", ["strand1"], "strand1/camera_changed"),
         ("on_config", [], "daemon/config"),
+        ("on_restart_needed", [], "daemon/restart"),
+        ("on_listen", [], "daemon/listen"),
     ],
 )
 def test_a_problem_stands_with_its_cause_until_it_is_mended(room, method, sources, alarm):

@@ -1,4 +1,3 @@
-import socket
 import subprocess
 import urllib.request
 from dataclasses import replace
@@ -8,7 +7,6 @@ from pathlib import Path
 import pytest
 from prometheus_client import generate_latest
 
-from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import StrandSignal
 from sinterwatch.metrics.catalogue import SCRAPED
@@ -151,15 +149,6 @@ def test_promtool_finds_nothing_to_say_even_of_odd_class_names():
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert (done.returncode, done.stdout + done.stderr) == (0, b"")
     assert "欠烧" in text.decode()
-
-
-def test_a_taken_port_names_the_setting():
-    with (
-        socket.create_server(("127.0.0.1", 0)) as taken,
-        pytest.raises(InputError, match=r"\[metrics\] listen"),
-        serve(Metrics(a_plant), Address(*taken.getsockname())),
-    ):
-        pass
 
 
 def test_the_manual_lists_every_metric():

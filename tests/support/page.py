@@ -141,7 +141,9 @@ class StillPlant:
 
 @contextmanager
 def serving(plant, **settings):
-    server = WebServer(WebSettings(**{"listen": "127.0.0.1:0"} | settings), plant, plant.state_dir)
+    settings = WebSettings(**{"listen": "127.0.0.1:0"} | settings)
+    server = WebServer(settings, plant, plant.state_dir)
+    server.listen(settings.listen)
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

@@ -4,11 +4,16 @@ import json
 import ssl
 import subprocess
 import tomllib
+from contextlib import ExitStack
+from datetime import timedelta
 
 import pytest
 from pydantic import ValidationError
 
+from sinterwatch.config.load import load_config
 from sinterwatch.errors import InputError
+from sinterwatch.messages.envelope import utc_now
+from sinterwatch.service import checks
 from sinterwatch.web.app import MAX_BODY_BYTES, PUBLIC_VIEWS, VIEWS
 from sinterwatch.web.passwords import hash_password, hash_token, password_matches
 from sinterwatch.web.server import WebServer
@@ -18,6 +23,7 @@ from tests.support.page import serving, visitor
 
 PASSWORD, TOKEN = "пароль with spaces", "a-token-for-tests"
 LOGINS = {"shift-a": hash_password(PASSWORD)}
+WRITE = "sinterwatch.web.sessions.write_atomically"
 GUARDED = [
     address.format(camera="strand1", id="0", version="v1").split()
     for address, view in VIEWS.items()
@@ -115,21 +121,68 @@ def test_a_session_outlasts_a_restart_but_not_a_new_password_or_its_time(plant):
         sign_in(client)
         cookies = dict(client.cookies)
     assert status(LOGINS) == 200
-    assert status({"shift-a": hash_password("another password")}) == 401
 
     file = plant.state_dir / "sessions.json"
     assert not any(cookie in file.read_text() for cookie in cookies.values())
     saved = json.loads(file.read_text())
+    assert status({"shift-a": hash_password("another password")}) == 401
+    assert status(LOGINS) == 401  # the old password, put back, revives nothing
     for session in saved["sessions"].values():
         session["expires"] -= 15 * 3600
     file.write_text(json.dumps(saved))
     assert status(LOGINS) == 401
 
 
-def test_signing_in_needs_no_disk(locked, plant):
-    (plant.state_dir / "sessions.new").mkdir()
+def refuse(*_, **__):
+    raise OSError("the disk refuses")
+
+
+def test_signing_in_needs_no_disk(locked, monkeypatch):
+    monkeypatch.setattr(WRITE, refuse)
     sign_in(locked)
     assert locked.get("/api/overview").status_code == 200
+
+
+@pytest.mark.parametrize("broken", [1, 2, 3], ids=["full", "read-only folder", "read-only disk"])
+@pytest.mark.parametrize("repaired", [False, True])
+def test_a_restart_does_not_undo_a_sign_out(plant, monkeypatch, broken, repaired):
+    with serving(plant, logins=LOGINS) as server, visitor(server) as client:
+        sign_in(client)
+        cookies = dict(client.cookies)
+        for operation in [WRITE, "pathlib.Path.unlink", "os.truncate"][:broken]:
+            monkeypatch.setattr(operation, refuse)
+        assert ("read-only" in client.post("/logout").text) == (broken == 3)
+        if repaired:
+            monkeypatch.undo()
+    with serving(plant, logins=LOGINS) as server, visitor(server, cookies=cookies) as client:
+        assert client.get("/api/overview").status_code == 401
+
+
+def test_logins_and_the_token_apply_at_a_reload(plant):
+    def status(client, **query):
+        return client.get("/api/overview", params=query).status_code
+
+    logins = dict.fromkeys(["kept", "changed", "removed"], LOGINS["shift-a"])
+    before = {"listen": "127.0.0.1:0", "logins": logins, "token": hash_token(TOKEN)}
+    after = {"kept": logins["kept"], "changed": hash_password("another password")}
+    with serving(plant, **before) as server, ExitStack() as stack:
+        nobody, *users = (stack.enter_context(visitor(server)) for _ in range(4))
+        for client, name in zip(users, logins, strict=True):
+            sign_in(client, user=name)
+        assert [status(client) for client in users] == [200] * 3
+        server.apply(WebSettings(**before | {"logins": after, "token": hash_token("new")}))
+        assert [status(client) for client in users] == [200, 401, 401]
+        assert [status(nobody, token=token) for token in (TOKEN, "new")] == [401, 200]
+        assert {sign_in(nobody, user=name).status_code for name in ("changed", "removed")} == {401}
+        assert sign_in(nobody, "another password", "changed").status_code == 200
+        server.apply(WebSettings(**before))
+        assert [status(client) for client in users] == [200, 401, 401]
+
+
+def test_a_reload_cannot_leave_an_exposed_page_without_logins():
+    exposed = WebSettings(listen="192.0.2.1:8814", logins=LOGINS, allow_plain_http=True)
+    with pytest.raises(InputError, match="until a restart"):
+        exposed.reloaded(WebSettings())
 
 
 def test_guessing_is_slowed_and_leaves_no_password_in_the_log(locked, caplog):
@@ -175,12 +228,18 @@ def test_a_large_request_is_refused(client, chunked):
     assert client.post("/alarms", content=iter([body]) if chunked else body).status_code == 413
 
 
-def test_tls(plant, tmp_path):
-    certificate, key = tmp_path / "page.pem", tmp_path / "page.key"
+def make_certificate(folder):
+    """It is valid for 30 days."""
+    certificate, key = folder / "page.pem", folder / "page.key"
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=page"
     names = ["-addext", "subjectAltName=IP:127.0.0.1"]
     files = ["-keyout", key, "-out", certificate]
     subprocess.run([*make.split(), *names, *files], check=True, capture_output=True)
+    return certificate, key
+
+
+def test_tls(plant, tmp_path):
+    certificate, key = make_certificate(tmp_path)
     with (
         serving(plant, logins=LOGINS, tls_certificate=certificate, tls_key=key) as server,
         visitor(server, verify=ssl.create_default_context(cafile=certificate)) as client,
@@ -193,9 +252,26 @@ def test_tls(plant, tmp_path):
         WebServer(WebSettings(tls_certificate=certificate), plant, plant.state_dir)
 
 
-def test_a_taken_port_is_named(server, plant):
-    with pytest.raises(InputError, match=f"cannot listen on {server.address}"):
-        WebServer(WebSettings(listen=server.address), plant, plant.state_dir)
+def test_a_renewed_certificate_applies_at_a_reload_and_a_broken_one_does_not(plant, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    files = {"tls_certificate": certificate, "tls_key": key}
+    with serving(plant, **files) as server:
+        make_certificate(tmp_path)
+        server.apply(WebSettings(**files))
+        key.write_text("half a key")
+        with pytest.raises(InputError, match="matching pair"):
+            server.apply(WebSettings(**files))
+        assert ssl.get_server_certificate(server.address) == certificate.read_text()
+
+
+@pytest.mark.parametrize(("days", "text"), [(1, "valid until"), (31, "expired"), (-1, "clock")])
+def test_check_reads_the_certificates_dates(tmp_path, monkeypatch, days, text):
+    make_certificate(tmp_path)
+    config = tmp_path / "sinterwatch.toml"
+    config.write_text('state_dir = "."\n[web]\ntls_certificate = "page.pem"\ntls_key = "page.key"')
+    monkeypatch.setattr(checks, "utc_now", lambda: utc_now() + timedelta(days))
+    page = next(each for each in checks.check_all(load_config(config)) if each.subject == "page")
+    assert text in page.text and page.passed == (days == 1)
 
 
 def test_the_login_command_prints_config_that_works():

@@ -79,6 +79,16 @@ CONDITIONS = {
     "config": Condition(
         "low", "New config refused", "The old config still runs. Correct the file, then reload."
     ),
+    "restart": Condition(
+        "low",
+        "Config change waiting for a restart",
+        "The old values still apply. Restart the daemon, or undo the change and reload.",
+    ),
+    "listen": Condition(
+        "medium",
+        "Address cannot be listened on",
+        "The daemon keeps trying. Free the port, bring the address up, or correct the config.",
+    ),
     "low_disk": Condition(
         "low", "Disk nearly full", "Free some space, or lower the journal and archive limits."
     ),

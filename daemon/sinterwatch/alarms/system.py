@@ -92,6 +92,12 @@ class AlarmSystem:
     def on_config(self, problem: str | None, now: datetime) -> list[Transition]:
         return self._on_problem(daemon.CONFIG, "The new config was refused", problem, now)
 
+    def on_restart_needed(self, keys: str | None, now: datetime) -> list[Transition]:
+        return self._on_problem(daemon.RESTART, "These changes wait for a restart", keys, now)
+
+    def on_listen(self, problem: str | None, now: datetime) -> list[Transition]:
+        return self._on_problem(daemon.LISTEN, "The daemon cannot listen", problem, now)
+
     def on_camera_change(self, camera: str, change: str | None, now: datetime) -> list[Transition]:
         name = f"{escape_name(camera)}/camera_changed"
         return self._on_problem(name, "The camera is not as it was", change, now)

@@ -5,20 +5,14 @@ from contextlib import contextmanager
 
 from prometheus_client import start_http_server
 
-from sinterwatch.errors import InputError
 from sinterwatch.metrics.counters import Metrics
 from sinterwatch.settings import Address
 
 
 @contextmanager
 def serve(metrics: Metrics, listen: Address) -> Iterator[int]:
-    """Yields the port."""
-    try:
-        server, _ = start_http_server(listen.port, listen.host, metrics.registry)
-    except OSError as error:
-        raise InputError(
-            f"cannot serve metrics on {listen} ({error.strerror}): change [metrics] listen"
-        ) from error
+    """Yields the port. Raises OSError if the address cannot be used."""
+    server, _ = start_http_server(listen.port, listen.host, metrics.registry)
     with server:
         try:
             yield server.server_port

@@ -19,7 +19,7 @@ from sinterwatch.mqtt.presence import Presence, fetch_verdict
 from sinterwatch.service.setup import Setup, load_setup
 from sinterwatch.sinter.selector import SelectedFrame
 from sinterwatch.sinter.verdicts import is_fault
-from sinterwatch.web.server import tls_context
+from sinterwatch.web.tls import tls_context, valid_until
 
 CAMERA_SECONDS = 20
 
@@ -50,7 +50,11 @@ def check_all(config: Config) -> Iterator[Finding]:
 
 
 def _page(config: Config) -> str:
-    return f"{'https' if tls_context(config.web) else 'http'}://{config.web.listen}/"
+    web = config.web
+    if not (tls_context(web) and web.tls_certificate):
+        return f"http://{web.listen}/"
+    end = valid_until(web.tls_certificate, utc_now())
+    return f"https://{web.listen}/, with a certificate that is valid until {end:%Y-%m-%d}"
 
 
 def _model(setup: Setup, source: str) -> str:

@@ -15,7 +15,7 @@ from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.archive.writer import ArchiveWriter
 from sinterwatch.config.load import load_config
 from sinterwatch.config.logs import start_logging
-from sinterwatch.config.sections import Config, MetricsSettings
+from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
 from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.lock import FolderLock
@@ -32,9 +32,10 @@ from sinterwatch.service.camera_worker import CameraWorker
 from sinterwatch.service.clock import Clock
 from sinterwatch.service.dispatcher import Dispatcher
 from sinterwatch.service.inbox import Inbox
+from sinterwatch.service.listeners import Listeners
 from sinterwatch.service.notify import Systemd
-from sinterwatch.service.reload import reload_setup
-from sinterwatch.service.setup import chosen_bundles, load_setup
+from sinterwatch.service.reload import changed_keys, reload_setup
+from sinterwatch.service.setup import Setup, chosen_bundles, load_setup
 from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.camera import CameraStream
@@ -42,8 +43,8 @@ from sinterwatch.service.streams.heats import HeatStream
 from sinterwatch.service.supervisor import Supervisor
 from sinterwatch.service.transport import Transport
 from sinterwatch.service.unit_of_work import UnitOfWork
+from sinterwatch.settings import Address
 from sinterwatch.web.server import WebServer
-from sinterwatch.web.settings import WebSettings
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ class Daemon:
             labels.archive, config.archive, labels.locked, self._metrics.archive_dropped
         )
         self._systemd = Systemd()
+        self._listeners = Listeners(self._report_listeners)
         self._file_refusal: str | None = None  # it stands until the file is read with success
 
     def run(self, signals: queue.SimpleQueue[int]) -> None:
@@ -112,6 +114,7 @@ class Daemon:
 
         self._alarms = alarms = AlarmStream(setup, context)
         alarms.notify(AlarmSystem.on_config, None)
+        alarms.notify(AlarmSystem.on_restart_needed, None)
         cameras = [CameraStream(name, setup, context, alarms) for name in config.cameras]
         heats = [HeatStream(setup, context, alarms)] if config.bof else []
         self._dispatcher = Dispatcher(setup, context, [alarms, *cameras, *heats])
@@ -120,8 +123,13 @@ class Daemon:
             for camera in cameras
         }
 
-        _listen(config.metrics, lambda: self._serve_metrics(cleanup))
-        _listen(config.web, lambda: self._serve_page(inputs))
+        self._page = WebServer(config.web, self, config.state_dir)
+        for name, section, start in (
+            ("metrics", config.metrics, partial(self._serve_metrics, cleanup)),
+            ("web", config.web, partial(self._serve_page, inputs)),
+        ):
+            # A trial beside the plant's daemon finds the default ports taken, and must leave them.
+            self._listeners.add(name, section.listen, start, retry=bool(section.model_fields_set))
         # After a failure the dispatcher's memory cannot be trusted, but its journal can.
         supervisor.start("dispatcher", self._dispatcher.step, restart=False)
         supervisor.start("archive", partial(self._archive.step, 0.5))
@@ -131,14 +139,19 @@ class Daemon:
             supervisor.start(name, worker.step)
         inputs.callback(supervisor.stop, *workers)
 
-    def _serve_metrics(self, cleanup: ExitStack) -> None:
-        cleanup.enter_context(serve(self._metrics, self._config.metrics.listen))
+    def _serve_metrics(self, cleanup: ExitStack, address: Address) -> None:
+        cleanup.enter_context(serve(self._metrics, address))
 
-    def _serve_page(self, cleanup: ExitStack) -> None:
-        page = WebServer(self._config.web, self, self._config.state_dir)
+    def _serve_page(self, cleanup: ExitStack, address: Address) -> None:
+        page = self._page
+        page.listen(address)
         self._supervisor.start("page", page.run, restart=False, progress=lambda: page.last_tick)
         cleanup.callback(self._supervisor.stop, "page", wake=page.stop)
         log.info("page served", extra={"url": page.url})
+
+    def _report_listeners(self, problem: str | None) -> None:
+        self._systemd.problems["not listening"] = problem
+        self._inbox.post(partial(self._alarms.notify, AlarmSystem.on_listen, problem))
 
     def _on_worker_failure(self, name: str) -> None:
         self._metrics.worker_failed(name)
@@ -154,14 +167,15 @@ class Daemon:
                 if signals.get(timeout=0.5) != signal.SIGHUP:
                     return
                 self._systemd.reloading()
-                self._file_refusal = self._reload(partial(load_config, self._config_path))
+                self._file_refusal = self._reload(self._load_file)
                 self._report_refusal(self._file_refusal)
                 self._systemd.ready(self.overview())
             before, self._bundles = self._bundles, chosen_bundles(self._setup.config)
             if self._bundles != before:
-                refusal = self._reload(lambda: self._setup.config)
+                refusal = self._reload(partial(reload_setup, self._setup, self._setup.config))
                 self._report_refusal(self._file_refusal or refusal)
             self._lock.renew()
+            self._listeners.retry()
             self._supervisor.check()
             self._systemd.alive(self.overview())
 
@@ -170,10 +184,20 @@ class Daemon:
         ended = [seen[name].replay_ended for name in cameras if cameras[name].at_end == "exit"]
         return bool(ended) and all(ended) and self._dispatcher.call(lambda: self._transport.idle)
 
-    def _reload(self, read_config: Callable[[], Config]) -> str | None:
+    def _load_file(self) -> Setup:
+        config = load_config(self._config_path)
+        setup = reload_setup(self._setup, config)
+        self._page.apply(setup.config.web)  # the last step that can refuse
+        if waiting := ", ".join(changed_keys(setup.config, config)) or None:
+            log.warning("this change waits for a restart", extra={"keys": waiting})
+        self._systemd.problems["restart needed for"] = waiting
+        self._inbox.post(partial(self._alarms.notify, AlarmSystem.on_restart_needed, waiting))
+        return setup
+
+    def _reload(self, load: Callable[[], Setup]) -> str | None:
         """Returns why it was refused, if it was."""
         try:
-            setup = reload_setup(self._setup, read_config())
+            setup = load()
         except Exception as error:
             expected = isinstance(error, InputError)
             fields = {"cause": str(error) if expected else repr(error)}
@@ -189,7 +213,7 @@ class Daemon:
         return None
 
     def _report_refusal(self, refusal: str | None) -> None:
-        self._systemd.reload_refusal = refusal
+        self._systemd.problems["reload refused"] = refusal
         self._dispatcher.call(lambda: self._alarms.notify(AlarmSystem.on_config, refusal))
 
     def _stop(self) -> None:
@@ -203,13 +227,3 @@ class Daemon:
         self._archive.flush()
         self._dispatcher.close()
         transport.close()
-
-
-def _listen(section: MetricsSettings | WebSettings, start: Callable[[], None]) -> None:
-    """A second daemon on one machine finds the default ports taken, which must not stop it."""
-    try:
-        start()
-    except InputError as error:
-        if section.model_fields_set:
-            raise
-        log.warning("not serving on a default port", extra={"cause": str(error)})

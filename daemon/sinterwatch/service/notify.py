@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 class Systemd:
     def __init__(self) -> None:
-        self.reload_refusal: str | None = None
+        self.problems: dict[str, str | None] = {}  # each with its cause, or None once it is over
         # Taken out of the environment, so that no child can speak for the daemon.
         address = os.environ.pop("NOTIFY_SOCKET", "")
         self._address = f"\0{address[1:]}" if address.startswith("@") else address
@@ -35,8 +35,7 @@ class Systemd:
         parts = [f"{name} {camera.verdict.state}" for name, camera in overview.cameras.items()]
         parts.append(f"active alarms: {sum(alarm.active for alarm in overview.alarms)}")
         parts.append("broker connected" if overview.broker_connected else "broker unreachable")
-        if self.reload_refusal:
-            parts.append(f"reload refused: {self.reload_refusal}")
+        parts += [f"{problem}: {cause}" for problem, cause in self.problems.items() if cause]
         # A line break in a class name would begin an assignment of its own.
         return "STATUS=" + " ".join("; ".join(parts).split())
 

@@ -5,7 +5,6 @@ import logging
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import Executor
-from pathlib import Path
 from urllib.parse import parse_qsl
 
 from starlette.applications import Starlette
@@ -18,8 +17,6 @@ from starlette.staticfiles import StaticFiles
 from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.web.context import RequestContext
-from sinterwatch.web.plant import Plant
-from sinterwatch.web.settings import WebSettings
 from sinterwatch.web.site import Site
 from sinterwatch.web.templating import FOLDER, link
 from sinterwatch.web.views import aim, api, history, images, label, live, models, signin
@@ -77,8 +74,7 @@ HEADERS = {
 }
 
 
-def build_app(settings: WebSettings, plant: Plant, state_dir: Path, threads: Executor) -> Starlette:
-    site = Site(settings, plant, state_dir)
+def build_app(site: Site, threads: Executor) -> Starlette:
     threads.submit(site.warm_up)
 
     def route(address: str, view: View) -> Route:
@@ -104,11 +100,13 @@ def build_app(settings: WebSettings, plant: Plant, state_dir: Path, threads: Exe
 def _answer(site: Site, view: View, request: Request, body: bytes) -> Response:
     acts = request.method == "POST"
     fields = dict(parse_qsl(body.decode(errors="replace")) if acts else request.query_params)
-    principal = site.auth.authenticate(request)
+    auth = site.auth  # a reload may replace it, and all checks must be of one config
+    auth.sessions.save_again()
+    principal = auth.authenticate(request)
     try:
-        site.auth.check_host(request)
+        auth.check_host(request)
         if acts:
-            site.auth.check_origin(request)
+            auth.check_origin(request)
     except HTTPException as refusal:
         return JSONResponse({"error": refusal.detail}, refusal.status_code)
 

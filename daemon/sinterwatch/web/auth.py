@@ -9,7 +9,6 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass
-from pathlib import Path
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -35,11 +34,11 @@ VIEWER = Principal("read-only", may_act=False)
 
 
 class Auth:
-    def __init__(self, settings: WebSettings, state_dir: Path) -> None:
+    def __init__(self, settings: WebSettings, sessions: Sessions) -> None:
         self._settings = settings
         names = (*settings.hosts, settings.listen.host, socket.gethostname(), "localhost")
         self._names = {name.lower() for name in names}
-        self.sessions = Sessions(state_dir / "sessions.json", settings.logins)
+        self.sessions = sessions
         # Browsers share cookies among a machine's ports, and two daemons may share a machine.
         self.session_cookie = f"sinterwatch-{settings.listen.port}"
         self.token_cookie = f"{self.session_cookie}-token"
@@ -77,16 +76,17 @@ class Auth:
     def is_token(self, text: str) -> bool:
         return hmac.compare_digest(hash_token(text), self._settings.token or "")
 
-    def check_password(self, user: str, password: str, address: str) -> None:
+    def sign_in(self, user: str, password: str, address: str) -> str:
+        """Return the cookie of a new session."""
         logins = self._settings.logins
         with self._hashing:  # one at a time, since each takes memory and a core
             recent = [who for when, who in self._failures if when > time.monotonic() - 60]
             if recent.count(address) >= MAX_FAILURES_PER_MINUTE:
                 raise HTTPException(429, "Too many wrong passwords. Wait a minute.")
             # An unknown name takes as long as a known one.
-            stored = logins.get(user) or next(iter(logins.values()))
-            if password_matches(password, stored) and user in logins:
-                return
+            stored = logins.get(user) or next(iter(logins.values()), "")
+            if stored and password_matches(password, stored) and user in logins:
+                return self.sessions.start(user, stored)
             self._failures.append((time.monotonic(), address))
         # People type passwords into the name's box, so only known names are logged.
         known = user if user in logins else "unknown"

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import uvicorn
 
-from sinterwatch.errors import explain_os_error
 from sinterwatch.settings import Address
 from sinterwatch.web.app import build_app
 from sinterwatch.web.plant import Plant
 from sinterwatch.web.settings import WebSettings
+from sinterwatch.web.site import Site
+from sinterwatch.web.tls import tls_context
 
 # However many people watch, the page never has more threads than this at work.
 THREADS = 3
@@ -20,15 +21,17 @@ MAX_CONNECTIONS = 200
 
 
 class WebServer:
+    """Call `listen` until it succeeds, and then `run`."""
+
     def __init__(self, settings: WebSettings, plant: Plant, state_dir: Path) -> None:
-        tls = tls_context(settings)
-        self._socket = _bind(settings.listen)
-        self.address = Address(settings.listen.host, self._socket.getsockname()[1])
-        self.url = f"{'https' if tls else 'http'}://{self.address}/"
+        self._tls = tls = tls_context(settings)
+        if tls:  # OpenSSL calls it at each handshake, also when the client names no server
+            tls.sni_callback = self._use_latest_certificate
+        self._site = Site(settings, plant, state_dir)
         self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="page")
         self._server = _TickingServer(
             uvicorn.Config(
-                build_app(settings, plant, state_dir, self._threads),
+                build_app(self._site, self._threads),
                 loop="asyncio",
                 http="h11",
                 ws="none",
@@ -47,13 +50,34 @@ class WebServer:
     def last_tick(self) -> float:
         return self._server.last_tick
 
+    def listen(self, address: Address) -> None:
+        """Raises OSError if the address cannot be used."""
+        family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        self._socket = socket.create_server(address, family=family)
+        # Connections inherit this. Without it, a body waits 40 ms for its headers' acknowledgement.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.address = Address(self._site.settings.listen.host, self._socket.getsockname()[1])
+        self.url = f"{'https' if self._tls else 'http'}://{self.address}/"
+
+    def apply(self, settings: WebSettings) -> None:
+        """Take what `WebSettings.reloaded` gave. After an InputError, nothing has changed."""
+        self._tls = tls_context(settings)
+        self._site.apply(settings)
+
     def run(self) -> None:
         """Serve until `stop`."""
         with self._socket, self._threads:
             self._server.run([self._socket])
+        self._site.auth.sessions.save_again()
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+    def _use_latest_certificate(
+        self, connection: ssl.SSLSocket | ssl.SSLObject, *_: object
+    ) -> None:
+        assert self._tls is not None
+        connection.context = self._tls
 
 
 class _TickingServer(uvicorn.Server):
@@ -64,24 +88,3 @@ class _TickingServer(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
         self.last_tick = time.monotonic()
         return await super().on_tick(counter)
-
-
-def tls_context(settings: WebSettings) -> ssl.SSLContext | None:
-    if settings.tls_certificate is None:
-        return None
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    problem = f"the page cannot use the certificate {settings.tls_certificate}"
-    remedy = "give web.tls_certificate and web.tls_key a matching pair of PEM files"
-    with explain_os_error(problem, f"{remedy}, with no password on the key"):
-        # An empty password, or OpenSSL would stop to ask for one.
-        context.load_cert_chain(settings.tls_certificate, settings.tls_key, password="")
-    return context
-
-
-def _bind(address: Address) -> socket.socket:
-    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
-    with explain_os_error(f"the page cannot listen on {address}", "change web.listen"):
-        listener = socket.create_server(address, family=family)
-    # Connections inherit this. Without it, a body waits 40 ms for its headers' acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from sinterwatch.errors import InputError
 from sinterwatch.settings import Address, ConfigPath, Listen, Settings
 from sinterwatch.web.passwords import require_password_hash, require_token_hash
 
@@ -62,6 +63,17 @@ class WebSettings(Settings):
         default=None,
         description="Of the page's times, such as `Asia/Shanghai`. Default: the machine's.",
     )
+
+    def reloaded(self, new: Self) -> Self:
+        """What a page that runs with these settings can take of the new ones."""
+        kept = ["listen", "allow_plain_http", "time_zone"]
+        if (self.tls_certificate is None) != (new.tls_certificate is None):
+            kept += ["tls_certificate", "tls_key"]
+        if not new.logins and not is_loopback(self.listen.host):
+            raise InputError(
+                f"the page listens on {self.listen} until a restart, and needs [web.logins] there"
+            )
+        return new.model_copy(update={name: getattr(self, name) for name in kept})
 
     @model_validator(mode="after")
     def _refuse_unsafe_exposure(self) -> Self:

@@ -16,6 +16,7 @@ from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import Overview
 from sinterwatch.web.auth import Auth
 from sinterwatch.web.plant import Plant
+from sinterwatch.web.sessions import Sessions
 from sinterwatch.web.settings import WebSettings
 from sinterwatch.web.templating import build_templates
 from sinterwatch.web.trend import Trend
@@ -35,7 +36,7 @@ class Site:
         self.settings = settings
         self.plant = plant
         self.state_dir = state_dir
-        self.auth = Auth(settings, state_dir)
+        self.auth = Auth(settings, Sessions(state_dir / "sessions.json", settings.logins))
         self.history = History(state_dir)
         self.labels = Labels(state_dir)
         self.archive = self.labels.archive
@@ -44,6 +45,10 @@ class Site:
         self.jpegs: Cache[bytes] = _lru_cache(48)
         self.trends: Cache[Trend] = _lru_cache(16)
         self._frames: Cache[tuple[Frame, Verdict]] = _lru_cache(4)
+
+    def apply(self, settings: WebSettings) -> None:
+        self.auth.sessions.apply(settings.logins)
+        self.settings, self.auth = settings, Auth(settings, self.auth.sessions)
 
     def warm_up(self) -> None:
         """Spare the first user the wait. What fails here fails again in a view, and is shown."""

@@ -132,3 +132,22 @@ def test_an_oversize_message_waits_without_its_payload(core):
     core.step()
     core.step()
     assert acks and "over the limit" in core.pending("bof/rejected")[0]
+
+
+@pytest.mark.parametrize(("failing", "rejected"), [([1], 1), (range(1, 11), 13)])
+def test_a_record_that_raises_is_rejected_and_holds_up_no_other(
+    core, monkeypatch, failing, rejected
+):
+    records, acks, classify = heat_records(15), [], core.setup.classifier.classify
+
+    def faulty(record, **sender):
+        if record.heat_id in [records[index]["heat_id"] for index in failing]:
+            raise ZeroDivisionError
+        return classify(record, **sender)
+
+    monkeypatch.setattr(core.setup.classifier, "classify", faulty)
+    core.step(*(heats(part, ack=lambda: acks.append(1)) for part in (records[:14], records[14:])))
+    for _ in range(30):
+        core.step()
+    assert (len(acks), len(core.pending("bof/rejected"))) == (2, rejected)
+    assert len(core.pending("bof/results")) == 15 - rejected

@@ -5,8 +5,10 @@ from datetime import datetime, timedelta
 from sinterwatch.alarms.conditions import DAEMON
 from sinterwatch.alarms.table import AlarmTable, alarm_text
 
-_CONDITIONS = ("config", "journal", "low_disk", "state_lost", "internal_error")
-NAMES = CONFIG, JOURNAL, LOW_DISK, STATE_LOST, ERROR = [f"{DAEMON}/{c}" for c in _CONDITIONS]
+NAMES = CONFIG, RESTART, LISTEN, JOURNAL, LOW_DISK, STATE_LOST, ERROR = [
+    f"{DAEMON}/{c}"
+    for c in ("config", "restart", "listen", "journal", "low_disk", "state_lost", "internal_error")
+]
 # These tell of an event, so nothing shows that they are over. They end this long after it,
 # and a loss also ends when it is acknowledged.
 EVENT_LASTS = {STATE_LOST: timedelta(days=1), ERROR: timedelta(hours=1)}

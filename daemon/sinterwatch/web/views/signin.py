@@ -7,6 +7,9 @@ from sinterwatch.web.context import RequestContext
 from sinterwatch.web.sessions import LIFETIME_SECONDS
 
 TOKEN_COOKIE_SECONDS = 400 * 86400  # the longest that browsers allow
+SIGN_OUT_NOT_SAVED = (
+    "You are signed out, but the state folder is read-only, so a restart may undo that."
+)
 
 
 def show(context: RequestContext, status: int = 200, reason: str | None = None) -> Response:
@@ -21,22 +24,23 @@ def sign_in(context: RequestContext) -> Response:
     auth, user = context.site.auth, context.fields.get("user", "").strip()
     address = context.request.client.host if context.request.client else "unknown"
     try:
-        auth.check_password(user, context.fields.get("password", ""), address)
+        cookie = auth.sign_in(user, context.fields.get("password", ""), address)
     except HTTPException as refusal:
         return show(context, refusal.status_code, refusal.detail)
     context.site.plant.record_action(user, "sign in", f"from {address}")
     response = context.redirect(context.fields.get("back", "/"))
-    _set_cookie(context, response, auth.session_cookie, auth.sessions.start(user), LIFETIME_SECONDS)
+    _set_cookie(context, response, auth.session_cookie, cookie, LIFETIME_SECONDS)
     return response
 
 
 def sign_out(context: RequestContext) -> Response:
     auth = context.site.auth
     cookie = context.request.cookies.get(auth.session_cookie, "")
+    notice = ""
     if user := auth.sessions.user(cookie):
-        auth.sessions.end(cookie)
+        notice = "" if auth.sessions.end(cookie) else SIGN_OUT_NOT_SAVED
         context.site.plant.record_action(user, "sign out", "")
-    response = context.redirect("/")
+    response = context.redirect("/", notice, refused=True)
     response.delete_cookie(auth.session_cookie)
     return response
 
