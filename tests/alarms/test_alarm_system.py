@@ -121,7 +121,8 @@ def test_unreadable_state_gives_a_fresh_start_and_a_newer_format_is_refused(room
     def start(saved):
         return AlarmSystem(room.settings, room.cameras, True, saved, room.now)
 
-    assert not any(alarm.active for alarm in start(room.system.snapshot()[:-9]).alarms())
+    fresh = start(room.system.snapshot()[:-9]).alarms()
+    assert [alarm.alarm for alarm in fresh if alarm.active] == ["daemon/state_lost"]
     assert "alarm state unreadable" in caplog.text
     with pytest.raises(InputError, match="format version 3"):
         start('{"format_version": 3}')
@@ -175,3 +176,28 @@ def test_the_manual_gives_every_condition_with_its_priority():
     manual = (Path(__file__).parents[2] / "docs" / "alarms.md").read_text()
     for name, condition in CONDITIONS.items():
         assert re.search(rf"[`/]{name}`[^|\n]*\| {condition.priority} \|", manual), name
+
+
+def test_occurrences_go_on_from_those_published_after_a_backup(room):
+    system, now = room.system, room.now
+    at_start = system.occurrences()
+    system.on_config("raised before the broker was reached", now)
+    published = {"daemon/config": 7, "daemon/low_disk": 4, "bof-Z/too_cold": 9, ABNORMAL: 1}
+    moved = system.on_published(published, at_start, now)
+    assert {each.alarm: each.occurrence for each in moved} == {
+        "daemon/config": 8,
+        "daemon/low_disk": 4,
+    }
+    room.heat(1, cold=0.8, converter="Z")
+    assert room["bof-Z/too_cold"].occurrence == 10
+
+
+def test_an_alarm_that_is_removed_and_comes_back_counts_on(room):
+    room.system.reconfigure(room.settings, {}, True, room.now)
+    again = AlarmSystem(room.settings, room.cameras, True, room.system.snapshot(), room.now)
+    assert again.occurrences()[ABNORMAL] == 1
+
+
+def test_a_cause_that_is_not_text_can_be_published(room):
+    (raised,) = room.system.on_config("cannot read \udcb5.toml", room.now)
+    assert "udcb5" in raised.model_dump_json() and room.system.snapshot()

@@ -21,6 +21,7 @@ FORMAT_VERSION = 2
 class Memory:
     format_version: int = FORMAT_VERSION
     points: dict[str, AlarmPoint] = field(default_factory=dict)
+    absent: dict[str, int] = field(default_factory=dict)  # the last occurrence of removed alarms
     cameras: dict[str, CameraMemory] = field(default_factory=dict)
     bof: HeatMemory = field(default_factory=HeatMemory)
 
@@ -32,7 +33,7 @@ def dump(memory: Memory) -> str:
     return _JSON.dump_json(memory).decode()
 
 
-def load(saved: str) -> Memory:
+def load(saved: str) -> Memory | None:
     check_json_version("the alarm state", saved, FORMAT_VERSION)
     try:
         fields = json.loads(saved)
@@ -42,7 +43,7 @@ def load(saved: str) -> Memory:
     except (ValueError, LookupError, TypeError) as error:
         # Announcing an alarm twice is a lesser harm than having no alarms.
         log.error("alarm state unreadable", extra={"cause": repr(error)[:200]})
-        return Memory()
+        return None
 
 
 def _upgrade_from_1(fields: dict[str, Any]) -> None:

@@ -34,14 +34,20 @@ class AlarmPoint:
 
     @classmethod
     def new(
-        cls, name: str, priority: Priority, text: AlarmText, in_service: bool, now: datetime
+        cls,
+        name: str,
+        priority: Priority,
+        text: AlarmText,
+        in_service: bool,
+        occurrence: int,
+        now: datetime,
     ) -> "AlarmPoint":
         alarm = Alarm(
             alarm=name,
             state="normal" if in_service else "out_of_service",
             active=False,
             acknowledged=True,
-            occurrence=0,
+            occurrence=occurrence,
             priority=priority,
             since=now,
             **text._asdict(),

@@ -31,11 +31,17 @@ class AlarmSystem:
         saved: str | None,
         now: datetime,
     ) -> None:
-        self._memory = load(saved) if saved else Memory()
-        self._table = AlarmTable(self._memory.points, settings)
+        loaded = load(saved) if saved else Memory()
+        self._memory = loaded or Memory()
+        self._table = AlarmTable(self._memory.points, self._memory.absent, settings)
         self._cameras: dict[str, CameraRules] = {}
         self._bof: HeatRules | None = None
         self._configure(cameras, bof, now)
+        if loaded is None:
+            daemon.on_state_lost(self._table, "The alarms' stored state could not be read.", now)
+
+    def occurrences(self) -> dict[str, int]:
+        return self._table.occurrences()
 
     def alarms(self) -> list[Alarm]:
         return [point.alarm for point in self._table.points.values()]
@@ -104,6 +110,15 @@ class AlarmSystem:
 
     def on_disk(self, free_bytes: int, journal_writable: bool, now: datetime) -> list[Transition]:
         daemon.on_disk(self._table, free_bytes, journal_writable, now)
+        return self._table.take_transitions()
+
+    def on_published(
+        self, published: Mapping[str, int], at_start: Mapping[str, int], now: datetime
+    ) -> list[Transition]:
+        """Count on from the occurrences that were published after our state was backed up."""
+        for name, occurrence in published.items():
+            if occurrence > at_start.get(name, 0):
+                self._table.count_on_from(name, occurrence, at_start.get(name, 0), now)
         return self._table.take_transitions()
 
     def on_state_lost(self, loss: str, now: datetime) -> list[Transition]:

@@ -10,17 +10,22 @@ from sinterwatch.alarms.state_machine import AlarmPoint, AlarmText
 from sinterwatch.messages.alarms import Transition
 
 MAX_TEXT = 500
+MAX_ABSENT = 1000  # alarms that do not exist now, and whose occurrence is remembered
 
 
 def alarm_text(
     condition: str, message: str, response: str | None = None, /, **evidence: Any
 ) -> AlarmText:
+    message = message.encode(errors="backslashreplace").decode()  # a path need not be text
     return AlarmText(message[:MAX_TEXT], response or CONDITIONS[condition].response, evidence)
 
 
 class AlarmTable:
-    def __init__(self, points: dict[str, AlarmPoint], settings: AlarmSettings) -> None:
+    def __init__(
+        self, points: dict[str, AlarmPoint], absent: dict[str, int], settings: AlarmSettings
+    ) -> None:
         self.points = points
+        self._absent = absent
         self.settings = settings
         self._transitions: list[Transition] = []
         self._clock_step = timedelta()
@@ -42,7 +47,8 @@ class AlarmTable:
         blank = alarm_text(condition, unavailable or title)
         in_service = not unavailable and {name, condition}.isdisjoint(self.settings.out_of_service)
         if not (point := self.points.get(name)):
-            self.points[name] = AlarmPoint.new(name, priority, blank, in_service, now)
+            occurrence = self._absent.pop(name, 0)
+            self.points[name] = AlarmPoint.new(name, priority, blank, in_service, occurrence, now)
             return
         # Its own words are kept while they are of use, so a restart announces nothing.
         reword = unavailable or (in_service and point.out_of_service and not point.alarm.present)
@@ -52,7 +58,22 @@ class AlarmTable:
             self.clear(name, now)
 
     def remove(self, name: str, now: datetime) -> None:
-        self.record(self.points.pop(name).remove(now))
+        point = self.points.pop(name)
+        self.record(point.remove(now))
+        self._remember(name, point.alarm.occurrence)
+
+    def occurrences(self) -> dict[str, int]:
+        return self._absent | {name: each.alarm.occurrence for name, each in self.points.items()}
+
+    def count_on_from(self, name: str, published: int, at_start: int, now: datetime) -> None:
+        """Consoles know of a later occurrence than the one that this run started with."""
+        ours = self.occurrences().get(name, 0)
+        if not (point := self.points.get(name)):
+            self._remember(name, published + ours - at_start)
+            return
+        # What waits for the operator must be new to a console, so that it sounds.
+        waiting = point.alarm.state == "unacknowledged"
+        self.record(point.update(now, occurrence=published + max(ours - at_start, waiting)))
 
     def is_present(self, name: str) -> bool:
         return self.points[name].alarm.present
@@ -118,6 +139,12 @@ class AlarmTable:
                     self.record(point.unshelve(None, now))
                 elif until != point.alarm.shelved_until:
                     self.record(point.update(now, shelved_until=until))
+
+    def _remember(self, name: str, occurrence: int) -> None:
+        if occurrence:
+            self._absent[name] = occurrence
+        if len(self._absent) > MAX_ABSENT:
+            del self._absent[next(iter(self._absent))]
 
 
 class SilenceTimer:

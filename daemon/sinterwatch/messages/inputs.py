@@ -1,6 +1,6 @@
 """What reaches the streams. An input says nothing of the transport that brought it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +30,13 @@ class CommandInput(Input):
 class StrandInput(Input):
     camera: str
     payload: bytes  # empty withdraws the signal
+
+
+@dataclass(frozen=True)
+class RetainedAlarms(Input):
+    """What a console that connects now would be told. It comes before anything is sent."""
+
+    occurrences: Mapping[str, int]  # by alarm
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
 from sinterwatch.messages.alarms import AlarmMessage, Command, CommandReply, Event, Transition
 from sinterwatch.messages.envelope import Origin, explain
-from sinterwatch.messages.inputs import ClockStep, CommandInput, Failure, Input
+from sinterwatch.messages.inputs import ClockStep, CommandInput, Failure, Input, RetainedAlarms
 from sinterwatch.overview import Overview
 from sinterwatch.service.setup import Setup
 from sinterwatch.service.streams.base import Context
@@ -35,6 +35,7 @@ class AlarmStream:
         self._setup, self._context, self._work = setup, context, context.work
         self._work.before_commit.append(self._save)
         self.restore()
+        self._at_start: Mapping[str, int] | None = self.system.occurrences()
 
     def handle(self, item: Input) -> bool:
         match item:
@@ -44,6 +45,10 @@ class AlarmStream:
             case ClockStep(seconds):
                 self.system.clock_stepped(seconds)
                 self._unsaved = True
+            case RetainedAlarms(occurrences):
+                if self._at_start is not None:  # later, the broker holds what we have sent
+                    self.notify(AlarmSystem.on_published, occurrences, self._at_start)
+                self._at_start = None
             case Failure(part):
                 self.notify(AlarmSystem.on_failure, part)
             case _:
