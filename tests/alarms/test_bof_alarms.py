@@ -95,6 +95,12 @@ def test_a_good_converter_does_not_hide_one_that_is_always_rejected(
     assert heard[-1] == ["bof/rejections cleared"]
 
 
+def test_a_converter_that_seldom_blows_has_its_rejections_counted_too(room):
+    for number in range(4):
+        room.reject("B"), room.heat(number), room.wait(86_400)
+    assert room.reject("B") == ["bof/rejections raised"]
+
+
 def test_a_stray_names_rejections_neither_stand_for_ever_nor_hide_silence(room):
     for _ in range(5):
         room.reject("test")

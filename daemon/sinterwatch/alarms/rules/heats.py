@@ -133,7 +133,6 @@ class HeatRules:
     def tick(self, now: datetime) -> None:
         table = self._table
         limit = table.settings.silent_feed_seconds
-        self.memory.unusable.forget_before(now - timedelta(seconds=limit))
         all_unusable = self.memory.rejections >= table.settings.rejections_in_a_row
         if not all_unusable:
             self._judge_runs(now)
@@ -160,7 +159,7 @@ class HeatRules:
 
     def _judge_runs(self, now: datetime, reason: str = "") -> None:
         limit = self._table.settings.rejections_in_a_row
-        runs = self.memory.unusable.reaching(limit)
+        runs = self.memory.unusable.reaching(limit, now)
         if not runs and self.memory.rejections < limit:
             self._table.release(REJECTIONS, now)
             return

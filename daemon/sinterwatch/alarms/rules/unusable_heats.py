@@ -8,6 +8,8 @@ from datetime import datetime, timedelta
 
 MAX_RUNS = 100  # converters' names come from the feed, which may send anything
 NAMELESS = ""
+# A stray name never has a good heat, and must not hold the alarm for ever.
+CURRENT_FOR = timedelta(hours=2)
 
 
 @dataclass
@@ -40,12 +42,12 @@ class UnusableHeats:
             if run.good_since >= limit:
                 del self.runs[NAMELESS]
 
-    def forget_before(self, time: datetime) -> None:
-        """A stray name never has a good heat, and must not hold the alarm for ever."""
-        self.runs = {name: run for name, run in self.runs.items() if run.time > time}
-
-    def reaching(self, limit: int) -> dict[str, Run]:
-        return {name: run for name, run in sorted(self.runs.items()) if run.count >= limit}
+    def reaching(self, limit: int, now: datetime) -> dict[str, Run]:
+        return {
+            name: run
+            for name, run in sorted(self.runs.items())
+            if run.count >= limit and abs(now - run.time) < CURRENT_FOR
+        }
 
     def clock_stepped(self, step: timedelta) -> None:
         for run in self.runs.values():
