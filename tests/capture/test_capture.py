@@ -3,12 +3,11 @@
 import signal
 import subprocess
 import sys
-import threading
 import time
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from dataclasses import replace
+from datetime import timedelta
 
-import cv2
 import numpy as np
 import psutil
 import pytest
@@ -16,14 +15,19 @@ import pytest
 from sinterwatch.capture import event_queue
 from sinterwatch.capture.capture import Capture
 from sinterwatch.capture.channel import Preview, ReplayEnded
+from sinterwatch.capture.memory import CaptureMemory, MemoryUpdate
 from sinterwatch.capture.settings import CaptureSettings
+from sinterwatch.frames.files import write_frame
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Health
+from sinterwatch.simulator.source import film
 from sinterwatch.sinter.health import HEALTHY
 from sinterwatch.sinter.selector import SelectedFrame
 from tests.support.broker import WAIT_SECONDS, wait_until
+from tests.support.mjpeg import mjpeg_camera
+from tests.support.strand import site
 
 NOISE = np.random.default_rng(0).integers(100, 9000, (384, 512), np.uint16)
 
@@ -121,6 +125,49 @@ def test_a_followed_folder_that_falls_silent_is_a_fault_until_frames_come(tmp_pa
         assert "no frame from" in until(capture, Health, condition="no_frames")[-1].reason
 
 
+def remembering(memory, source, **stated):
+    return closing(Capture("tail", CaptureSettings(source=str(source), **stated), memory))
+
+
+def remember(memory, events):
+    for event in events:
+        if isinstance(event, MemoryUpdate):
+            memory.apply(event)
+
+
+def test_a_followed_film_gives_each_pallet_once_through_a_kill_and_a_restart(tmp_path):
+    for number, frame in enumerate(film(site("pallets=4&fps=3&states=normal&doubles=0"))):
+        dated = utc_now().replace(year=2020, minute=0, second=0, microsecond=0)
+        frame = replace(frame, time=dated + timedelta(seconds=frame.clock), simulated=False)
+        write_frame(frame, tmp_path / f"{number}.frame")
+    memory, stated = CaptureMemory(), {"at_end": "follow", "select": "key-frame"}
+    with remembering(memory, tmp_path, **stated) as capture:
+        events = until(capture, SelectedFrame)
+        child().kill()
+        events += until(capture, SelectedFrame)
+    remember(memory, events)
+    with remembering(memory, tmp_path, **stated) as capture:
+        events += until(capture, SelectedFrame)
+    keys = [event.frame for event in events if isinstance(event, SelectedFrame)]
+    assert np.diff([key.time.timestamp() for key in keys]) == pytest.approx([20, 20], abs=8)
+    assert all(key.followed.is_old for key in keys)
+    assert HEALTHY not in events
+
+
+def test_clean_faces_are_kept_until_the_camera_measures_otherwise():
+    memory, source = CaptureMemory(), "sim://?size=160x120&speed=40&fps=4&states=normal"
+    with remembering(memory, source) as capture:
+        remember(memory, until(capture, SelectedFrame) + until(capture, SelectedFrame))
+    for stated, kept in [
+        ({"timeout_seconds": 9}, True),
+        ({"emissivity": 0.5}, False),
+        ({"health": {"fouling_share": 0}}, False),
+    ]:
+        after = memory.copy()
+        after.apply(memory.update_for(CaptureSettings(source=source, **stated)))
+        assert bool(after.faces) == kept
+
+
 def test_a_stopped_strand_reaches_the_frame_selector():
     source = "sim://?size=64x48&speed=40&fps=4&faults=stop:0"
     with capturing(source, health={"no_discharge_seconds": 10}) as capture:
@@ -131,25 +178,8 @@ def test_a_stopped_strand_reaches_the_frame_selector():
 
 @pytest.fixture
 def mjpeg_url():
-    class Camera(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
-            random = np.random.default_rng(0)
-            while not server.done.wait(0.05):
-                picture = random.integers(0, 60, (120, 1100, 3), np.uint8) + np.uint8([0, 0, 150])
-                jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
-                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
-                self.wfile.write(head % len(jpeg) + jpeg + b"\r\n")
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
-        server.done = threading.Event()
-        server.handle_error = lambda *_: None
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://viewer:s3cret@127.0.0.1:{server.server_port}/video"
-        server.done.set()
-        server.shutdown()
+    with mjpeg_camera() as url:
+        yield url
 
 
 def test_a_live_camera_skips_frames_for_a_slow_daemon_and_a_hung_process_is_replaced(mjpeg_url):

@@ -1,10 +1,11 @@
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
 
 from sinterwatch.frames.files import find_frames, read_frame
-from sinterwatch.frames.frame import CameraInfo
+from sinterwatch.frames.frame import CameraInfo, FollowedFile
 from sinterwatch.messages.sinter import NE107
 from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.source import film
@@ -89,6 +90,90 @@ def test_an_announced_stop_is_no_fault(faults):
 def test_a_stop_hides_no_frozen_radiometric_camera():
     watched = watch(site("pallets=1&faults=frozen:10"), stopped=lambda clock: True)
     assert watched.faults() == ["frozen"]
+
+
+@pytest.mark.parametrize("unit", ["celsius", "colour"])
+@pytest.mark.parametrize("covered", ["0", "38"])
+def test_a_stop_hides_no_covered_camera(unit, covered):
+    options = site(f"pallets=4&fps=3&unit={unit}&faults=covered:{covered}")
+    assert watch(options, stopped=lambda clock: True).faults() == ["obscured"]
+
+
+@pytest.mark.parametrize("unit", ["celsius", "colour"])
+def test_a_stopped_strand_may_cool_until_nothing_is_seen(unit):
+    first, random = next(film(site(f"unit={unit}"))), np.random.default_rng(0)
+
+    def cooled(clock):
+        noise = random.normal(50, 2, first.pixels.shape) if unit == "celsius" else 0
+        pixels = (first.pixels * np.exp(-clock / 30) + noise).astype(first.pixels.dtype)
+        return replace(first, pixels=pixels, clock=clock)
+
+    selector, faces = restarted(), []
+    for clock in range(500):
+        if clock == 450:
+            selector = restarted(selector, faces)
+        selector.strand_stopped = True
+        assert selector.see(cooled(clock)).health.condition == "ok", clock
+
+
+def restarted(before=None, faces=None, settings=SHORT_LIMIT, stills=False):
+    """A new selector, with all that the journal holds of the one before."""
+    selector = FrameSelector(settings, every_frame=True, replay_folder=stills)
+    if before:
+        faces += before.monitor.take_new_faces()
+        selector.monitor.restore(before.monitor.state, faces)
+    return selector
+
+
+@pytest.mark.parametrize(
+    ("query", "condition"),
+    [
+        ("faults=frozen:38-90", "frozen"),
+        ("faults=frozen:38-90&unit=colour", "frozen"),
+        ("faults=covered:38-90", "obscured"),
+        ("faults=saturated:20-90", "saturated"),
+        ("faults=stop:25-90", "no_discharge"),
+    ],
+)
+def test_a_restart_clears_no_fault_that_still_stands(query, condition):
+    selector, conditions = restarted(), []
+    for frame in film(site(f"pallets=6&fps=3&states=normal&{query}")):
+        if frame.clock == 75:
+            selector = restarted(selector, [])
+        conditions.append(selector.see(frame).health.condition)
+    assert [each for each, _ in groupby(conditions)] == ["ok", condition, "ok"]
+    assert conditions[3 * 74] == conditions[3 * 89] == condition
+
+
+def still(frame, pixels):
+    return replace(frame, pixels=pixels, followed=FollowedFile(0, frame.time, is_old=False))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "condition", "files"),
+    [
+        (lambda pixels, first: first, "frozen", 3),
+        (
+            lambda pixels, first: np.random.default_rng(pixels[50]).permuted(first),
+            "obscured",
+            3,
+        ),
+        (lambda pixels, first: pixels // 3, "fouling", 6),
+    ],
+)
+def test_a_followed_folders_stills_are_checked_through_restarts(spoil, condition, files):
+    faces = [face.frame for face in labelled_faces(4, 2, site(""))] * 6
+    selector, remembered = restarted(stills=True), []
+    for frame in faces:
+        assert selector.see(still(frame, frame.pixels)).health.condition == "ok"
+    selector, conditions = restarted(selector, remembered, stills=True), []
+    for number, frame in enumerate(faces[:12]):
+        if number >= files:
+            selector = restarted(selector, remembered, stills=True)
+        spoiled = still(frame, spoil(frame.pixels, faces[0].pixels))
+        conditions.append(selector.see(spoiled).health.condition)
+    assert conditions == ["ok"] * (files - 1) + [condition] * (13 - files)
+    assert [selector.see(still(f, f.pixels)) for f in faces[1:3]][-1].health.condition == "ok"
 
 
 def test_a_fouling_window_needs_maintenance_until_it_is_wiped():

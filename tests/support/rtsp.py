@@ -19,9 +19,10 @@ _PIPELINE = (
 
 
 class RtspCamera(StandIn):
-    def __init__(self, port):
-        super().__init__("tests.support.rtsp", port)
-        self.source = f"rtsp://{USER}:{PASSWORD}@127.0.0.1:{port}/tail"
+    def __init__(self, port, certificate=None):
+        """`certificate` is the stem of a .pem and a .key file."""
+        super().__init__("tests.support.rtsp", port, certificate or "")
+        self.source = f"rtsp{'s' if certificate else ''}://{USER}:{PASSWORD}@127.0.0.1:{port}/tail"
 
 
 def why_no_rtsp():
@@ -30,11 +31,11 @@ def why_no_rtsp():
     return "GStreamer's RTSP server is absent" if absent else None
 
 
-def _serve(port):
+def _serve(port, certificate):
     import gi
 
     gi.require_versions({"Gst": "1.0", "GstRtspServer": "1.0"})
-    from gi.repository import GLib, Gst
+    from gi.repository import Gio, GLib, Gst
     from gi.repository import GstRtspServer as Rtsp
 
     Gst.init(None)
@@ -47,6 +48,9 @@ def _serve(port):
     token.set_string("media.factory.role", USER)
     auth = Rtsp.RTSPAuth()
     auth.add_basic(Rtsp.RTSPAuth.make_basic(USER, PASSWORD), token)
+    if certificate:
+        files = f"{certificate}.pem", f"{certificate}.key"
+        auth.set_tls_certificate(Gio.TlsCertificate.new_from_files(*files))
     server = Rtsp.RTSPServer(address="127.0.0.1", service=port)
     server.set_auth(auth)
     server.get_mount_points().add_factory("/tail", factory)
@@ -58,4 +62,4 @@ def _serve(port):
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1])
+    _serve(*sys.argv[1:])

@@ -13,11 +13,13 @@ from sinterwatch.capture.channel import (
     StartMessage,
 )
 from sinterwatch.capture.event_queue import EventQueue
+from sinterwatch.capture.memory import CaptureMemory, MemoryUpdate
 from sinterwatch.capture.process import CaptureProcess
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.health import STARTING, health_of
+from sinterwatch.sinter.selector import SelectedFrame
 
 START_SECONDS = 3.0  # on top of the source's own time limit, for the first frame
 CONNECT_SECONDS = 30.0  # with no message from a process that is connecting to a camera
@@ -36,20 +38,30 @@ class Counts:
 
 
 class Capture:
-    def __init__(self, name: str, settings: CaptureSettings) -> None:
-        self._name = name
+    def __init__(
+        self,
+        name: str,
+        settings: CaptureSettings,
+        memory: CaptureMemory | None = None,
+        *,
+        strand_stopped: bool = False,
+    ) -> None:
+        """Given a `memory`, it starts from a copy, and its events include the updates to it."""
+        self._name, self._started = name, time.time()
         # A subclass would make the process import all of the daemon's config.
         fields = {field: getattr(settings, field) for field in CaptureSettings.model_fields}
         self._settings = CaptureSettings.model_construct(**fields)
-        self._queue = EventQueue(
-            lossless=settings.origin != "live", every_frame=settings.every_frame
-        )
+        self._queue = EventQueue(lossless=not settings.is_stream, every_frame=settings.every_frame)
+        self._remembers = memory is not None and not settings.is_recording
+        self._memory = memory.copy() if memory and self._remembers else CaptureMemory()
+        self._put(self._memory.update_for(self._settings))
         self._counts = Counts()
+        self._only_old_files = False
         self._checkpoint = Checkpoint()
         self._health = self._seen_health = STARTING
         self._faults: set[str] = set()  # the reasons given so far for this outage
         self._last_frame = time.monotonic() + START_SECONDS
-        self._strand_stopped = False
+        self._strand_stopped = strand_stopped
         self._process: CaptureProcess | None = None
         self._process_lock = threading.Lock()
         self._finished = threading.Event()
@@ -101,7 +113,8 @@ class Capture:
             except OSError as error:
                 self._fault(f"the capture process cannot start: {error.strerror}")
                 return
-            process.send(StartMessage(self._settings, self._checkpoint, self._strand_stopped))
+            known = self._settings, self._checkpoint, self._memory
+            process.send(StartMessage(*known, self._strand_stopped, self._started))
         try:
             self._listen(process)
         finally:
@@ -115,8 +128,8 @@ class Capture:
         """Return when the process has gone or is of no more use."""
         settings = self._settings
         timeout = settings.effective_timeout_seconds
-        expects_frames = not settings.is_replay or settings.at_end == "follow"
-        live = settings.origin == "live"
+        expects_frames = not settings.is_recording
+        live = settings.is_stream
         allowed = CONNECT_SECONDS + timeout if live else REPLAY_SECONDS + 1 / (settings.fps or 1)
         last_message = time.monotonic()
         while not self._finished.is_set():
@@ -132,7 +145,8 @@ class Capture:
                     allowed = timeout + 1.5  # the source itself notices first, if it can
             now = time.monotonic()
             if expects_frames and not self._faults and now - self._last_frame > timeout + 1:
-                self._fault(f"no frame from {settings.shown} for {timeout:g} s")
+                hint = ", but for old files: check the clocks" if self._only_old_files else ""
+                self._fault(f"no frame from {settings.shown} for {timeout:g} s{hint}")
             if message is not None:
                 last_message = now
             elif now - last_message > allowed:
@@ -143,7 +157,8 @@ class Capture:
             report.checkpoint.path, report.checkpoint.selector or self._checkpoint.selector
         )
         unreadable = sum(isinstance(event, Unreadable) for event in report.events)
-        recovered = bool(report.taken and self._faults)
+        delivers = report.taken > report.old  # an old file does not show that the camera works
+        recovered = delivers and bool(self._faults)
         counts = self._counts
         self._counts = Counts(
             counts.taken + report.taken,
@@ -155,15 +170,28 @@ class Capture:
             if isinstance(event, Health):
                 self._seen_health = event
         if report.taken:
+            self._only_old_files = not delivers
+        if delivers:
             self._faults.clear()
             self._announce(self._seen_health)
         for event in report.events:
             if isinstance(event, ReplayEnded):
                 self._finished.set()
             if not isinstance(event, Health):
-                self._queue.put(event)
-        if report.taken:  # only now, as a replay may have been held back for long
+                self._put(event)
+        if delivers:  # only now, as a replay may have been held back for long
             self._last_frame = time.monotonic()
+
+    def _put(self, event: CaptureEvent) -> None:
+        """The copy of the memory keeps step with the queue, for the next process to start from."""
+        if isinstance(event, SelectedFrame | Unreadable):
+            item = event.frame if isinstance(event, SelectedFrame) else event
+            self._memory.apply(MemoryUpdate.for_verdict(item))
+        elif isinstance(event, MemoryUpdate):
+            self._memory.apply(event)
+            if not self._remembers:
+                return
+        self._queue.put(event)
 
     def _fault(self, reason: str) -> None:
         if reason not in self._faults:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sinterwatch.capture.memory import CaptureMemory, MemoryUpdate
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable
@@ -27,7 +28,7 @@ class ReplayEnded:
     """A replay has played its last frame."""
 
 
-CaptureEvent = SelectedFrame | Health | Preview | Unreadable | ReplayEnded
+CaptureEvent = SelectedFrame | Health | Preview | Unreadable | ReplayEnded | MemoryUpdate
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +36,16 @@ class Checkpoint:
     """Where the next process takes up the work of one that has gone."""
 
     path: str | None = None  # the last frame of a replay that was dealt with
-    selector: bytes | None = None  # what was learnt of a live camera: a dirty window stays dirty
+    selector: bytes | None = None  # what was learnt of a live camera's cycle
 
 
 @dataclass(frozen=True, slots=True)
 class StartMessage:
     settings: CaptureSettings
     checkpoint: Checkpoint
+    memory: CaptureMemory
     strand_stopped: bool
+    started: float  # Unix seconds: when the first process for this camera was started
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,7 @@ class ProgressReport:
 
     events: list[CaptureEvent]
     taken: int
+    old: int  # of those taken: a followed folder's old files
     dropped: int
     checkpoint: Checkpoint
 

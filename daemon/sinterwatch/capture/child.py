@@ -24,10 +24,12 @@ from sinterwatch.capture.channel import (
     SourceLost,
     StartMessage,
 )
+from sinterwatch.capture.memory import MemoryUpdate
 from sinterwatch.capture.sources import open_source
 from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Frame
-from sinterwatch.frames.sources.base import Gap, Source, Unreadable
+from sinterwatch.frames.sources.base import FilesPassed, Gap, Source, Unreadable, is_old
+from sinterwatch.frames.sources.follow import FolderProgress
 from sinterwatch.messages.sinter import Health
 from sinterwatch.sinter.selector import FrameSelector
 
@@ -35,6 +37,7 @@ REPORT_SECONDS = 0.25
 PREVIEW_SECONDS = 1.0
 PREVIEW_WIDTH = 512
 CHECKPOINT_SECONDS = 20.0
+MAX_UNSAVED_FILES = 200  # that the gate has passed over; after a kill it sees them again
 # Trying again here is cheaper than a new process. After the last, one clears up any leak.
 RETRY_SECONDS = (0.5, 1, 2, *[4] * 100)
 _PR_SET_PDEATHSIG = 1
@@ -52,9 +55,15 @@ class CaptureLoop:
             self._selector = pickle.loads(start.checkpoint.selector)
             self._selector.flush()  # a face from before the outage is out of date
         self._selector.strand_stopped = start.strand_stopped
+        self._state = state = start.memory.state
+        self._selector.monitor.restore(state.health, start.memory.faces)
+        self._progress = FolderProgress(
+            start.memory.files, state.first_followed, start.started, not settings.every_frame
+        )
+        self._passed: list[int] = []
         self._stopping = threading.Event()
         self._health: Health | None = None
-        self._taken = self._dropped = 0
+        self._taken = self._old = self._dropped = 0
         self._report_due = self._preview_due = self._checkpoint_due = -math.inf
         self._delivered = False
 
@@ -79,7 +88,7 @@ class CaptureLoop:
         self._stopping.set()
 
     def _connect(self) -> None:
-        with closing(open_source(self._settings, self._path)) as source:
+        with closing(open_source(self._settings, self._path, self._progress)) as source:
             self._follow(source)
 
     def _follow(self, source: Source) -> None:
@@ -87,7 +96,12 @@ class CaptureLoop:
             if self._stopping.is_set():
                 return
             events: list[CaptureEvent] = []
-            if isinstance(item, Gap):
+            if isinstance(item, FilesPassed):
+                self._state = replace(self._state, first_followed=None)
+                events = [
+                    MemoryUpdate(self._state, files_done=item.done, files_forgotten=item.forgotten)
+                ]
+            elif isinstance(item, Gap):
                 self._dropped += item.dropped
             else:
                 self._delivered = True
@@ -100,30 +114,43 @@ class CaptureLoop:
 
     def _see(self, frame: Frame) -> list[CaptureEvent]:
         self._taken += 1
-        selected = self._selector.see(frame)
-        events: list[CaptureEvent] = []
-        if self._selector.health != self._health:
+        selected, old = self._selector.see(frame), is_old(frame)
+        self._old += old
+        if frame.followed and not self._settings.every_frame:
+            self._passed.append(frame.followed.id)
+        events = self._remember(has_verdict=selected is not None)
+        if not old and self._selector.health != self._health:
             self._health = self._selector.health
             events.append(self._health)
         if selected is not None:
             events.append(selected)
-        if time.monotonic() >= self._preview_due:
+        if not old and time.monotonic() >= self._preview_due:
             self._preview_due = time.monotonic() + PREVIEW_SECONDS
             step = math.ceil(frame.pixels.shape[1] / PREVIEW_WIDTH)
             events.append(Preview(replace(frame, pixels=frame.pixels[::step, ::step].copy())))
         return events
 
+    def _remember(self, *, has_verdict: bool) -> list[CaptureEvent]:
+        monitor, before = self._selector.monitor, self._state
+        if monitor.health.condition != "starting" and monitor.state != before.health:
+            self._state = replace(before, health=monitor.state)
+        faces = monitor.take_new_faces()
+        files_due = len(self._passed) >= (1 if has_verdict else MAX_UNSAVED_FILES)
+        if self._state is before and not faces and not files_due:
+            return []
+        passed, self._passed = tuple(self._passed), []
+        return [MemoryUpdate(self._state, faces=faces, files_done=passed)]
+
     def _report(self, events: list[CaptureEvent]) -> None:
         now = time.monotonic()
         selector = None
         # Only a live camera's clock goes on in the next process.
-        if self._delivered and self._settings.origin == "live" and now >= self._checkpoint_due:
+        if self._delivered and self._settings.is_stream and now >= self._checkpoint_due:
             self._checkpoint_due = now + CHECKPOINT_SECONDS
             selector = pickle.dumps(self._selector)
-        self._channel.send(
-            ProgressReport(events, self._taken, self._dropped, Checkpoint(self._path, selector))
-        )
-        self._taken = self._dropped = 0
+        counts = self._taken, self._old, self._dropped
+        self._channel.send(ProgressReport(events, *counts, Checkpoint(self._path, selector)))
+        self._taken = self._old = self._dropped = 0
         self._report_due = now + REPORT_SECONDS
 
 

@@ -33,7 +33,17 @@ class CaptureSettings(SourceSettings, WatchSettings):
         return self.select == "every-frame" if self.select else self.kind == "folder"
 
     @property
+    def is_recording(self) -> bool:
+        """It shows the past, and gives the same verdicts each time that it is played."""
+        return self.is_replay and self.at_end != "follow"
+
+    @property
+    def is_stream(self) -> bool:
+        """Its frames cannot be held back, and its clock goes on while nobody reads them."""
+        return not self.is_replay and self.kind != "sim"
+
+    @property
     def origin(self) -> Origin:
         if self.kind == "sim":
             return "simulated"
-        return "replay" if self.is_replay else "live"
+        return "replay" if self.is_recording else "live"

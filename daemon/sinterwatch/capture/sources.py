@@ -2,15 +2,20 @@
 
 from sinterwatch.frames.settings import SourceSettings
 from sinterwatch.frames.sources.base import Source
+from sinterwatch.frames.sources.follow import FolderProgress, Follower
 
 
-def open_source(settings: SourceSettings, after: str | None = None) -> Source:
-    """A replay goes on from the frame whose path is `after`."""
+def open_source(
+    settings: SourceSettings, after: str | None = None, progress: FolderProgress | None = None
+) -> Source:
+    """A replay goes on from the frame whose path is `after`, a followed folder from `progress`."""
     match settings.kind:
         case "folder":
             from sinterwatch.frames.sources.folder import FolderSource
 
-            return FolderSource(settings, after)
+            following = settings.at_end == "follow"
+            follower = Follower(settings, progress or FolderProgress()) if following else None
+            return FolderSource(settings, after, follower)
         case "video":
             from sinterwatch.frames.sources.video import VideoSource
 

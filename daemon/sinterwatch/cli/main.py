@@ -1,6 +1,8 @@
 """The command line: this file only wires."""
 
 import errno
+import io
+import os
 import sys
 from typing import NoReturn
 
@@ -23,6 +25,7 @@ from sinterwatch.cli import (
     train_bof,
     train_sinter,
 )
+from sinterwatch.disk.names import printable
 from sinterwatch.errors import InputError
 
 train = typer.Typer(help="Train a bundle from labelled frames or heats.", no_args_is_help=True)
@@ -53,6 +56,7 @@ app.add_typer(simulate.app, name="simulate")
 
 
 def main() -> None:
+    _use_utf8()
     try:
         sys.exit(app(prog_name="sinterwatch", standalone_mode=False))
     except typer.TyperException as error:
@@ -73,6 +77,15 @@ def main() -> None:
         _refuse(f"{error.filename}: {error.strerror}")
 
 
+def _use_utf8() -> None:
+    """Under an ASCII locale, Python can open no path that has other letters. Start it again."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})
+    if isinstance(sys.stdout, io.TextIOWrapper):  # CSV and JSON are UTF-8 in every locale
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def _refuse(cause: str) -> NoReturn:
-    print("sinterwatch:", *map(str.strip, cause.splitlines()), file=sys.stderr)
+    print("sinterwatch:", *map(str.strip, printable(cause).splitlines()), file=sys.stderr)
     sys.exit(2)

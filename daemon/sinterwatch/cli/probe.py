@@ -27,6 +27,9 @@ def probe(
     password_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Holds the password for USER@HOST.")
     ] = None,
+    ca_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The camera's certificate, or its signer's.")
+    ] = None,
     seconds: Annotated[float, typer.Option(min=0, help="How long to watch.")] = 3,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default, probe-TIME.frame.")
@@ -40,9 +43,10 @@ def probe(
 
     if save and (save.suffix != FRAME_SUFFIX or save.exists()):
         raise InputError(f"--save takes a new file whose name ends in {FRAME_SUFFIX}")
-    if config and (feature or password_file):
-        raise InputError("with --config, features and password_file come from that file")
-    settings = _configured(config, source) if config else _typed(source, feature, password_file)
+    stated = {"features": feature or (), "password_file": password_file, "ca_file": ca_file}
+    if config and any(stated.values()):
+        raise InputError("with --config, features, password_file and ca_file come from that file")
+    settings = _configured(config, source) if config else _typed(stated | {"source": source})
     settings = settings.model_copy(update={"fps": 0, "at_end": "stay"})
     with closing(open_source(settings)) as opened:
         found = probe_source(opened, seconds)
@@ -68,13 +72,12 @@ def _configured(config: Path, name: str) -> "SourceSettings":
     return cameras[name]
 
 
-def _typed(source: str, features: list[str] | None, password: Path | None) -> "SourceSettings":
+def _typed(stated: dict[str, Any]) -> "SourceSettings":
     from pydantic import ValidationError
 
     from sinterwatch.frames.settings import SourceSettings
     from sinterwatch.messages.envelope import explain
 
-    stated = {"source": source, "features": features or (), "password_file": password}
     try:
         return SourceSettings.model_validate(stated | {"calibration": "uncalibrated"})
     except ValidationError as error:

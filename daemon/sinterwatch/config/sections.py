@@ -50,8 +50,8 @@ class CameraSettings(CaptureSettings, ModelSettings):
         default=None,
         gt=0,
         le=86_400,
-        description=f"How long a verdict holds. Default: {KEY_FRAME_VALID_SECONDS} for key frames; "
-        f"else {EVERY_FRAME_VALID_SECONDS}, or three frames if that is longer.",
+        description=f"How long a verdict holds. Default: {KEY_FRAME_VALID_SECONDS} for key frames "
+        f"and a followed folder; else {EVERY_FRAME_VALID_SECONDS}, or three frames if longer.",
     )
     alarms: CameraAlarmSettings = Field(default_factory=CameraAlarmSettings)
 
@@ -64,7 +64,7 @@ class CameraSettings(CaptureSettings, ModelSettings):
     def verdict_seconds(self) -> float:
         if self.valid_seconds:
             return self.valid_seconds
-        if not self.every_frame:
+        if not self.every_frame or self.at_end == "follow":
             return KEY_FRAME_VALID_SECONDS
         return max(EVERY_FRAME_VALID_SECONDS, 3 / self.fps if self.fps else 0)
 

@@ -25,6 +25,15 @@ class Calibration:
     table: np.ndarray | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class FollowedFile:
+    """A file of a followed folder."""
+
+    id: int  # of its name, size and date
+    time: datetime
+    is_old: bool  # it is history, and does not show the strand as it is now
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
     """Pixels stay as they came, so that only the few that are used are ever converted."""
@@ -37,6 +46,7 @@ class Frame:
     path: str | None = None
     camera: CameraInfo = field(default_factory=CameraInfo)
     simulated: bool = False
+    followed: FollowedFile | None = None
 
     def in_unit(self, pixels: np.ndarray) -> np.ndarray:
         """Convert this frame's pixels, or a resampling of them, to float32 in its unit."""

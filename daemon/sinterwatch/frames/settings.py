@@ -48,6 +48,11 @@ class SourceSettings(Settings):
     password_file: ConfigPath | None = Field(
         default=None, description="Holds the password of the user in an RTSP or HTTP source."
     )
+    ca_file: ConfigPath | None = Field(
+        default=None,
+        description="The certificate of an rtsps:// or https:// camera, or of who signed it, as"
+        " PEM. Default: the system's list.",
+    )
     fps: float | None = Field(
         default=None,
         ge=0,
@@ -58,7 +63,8 @@ class SourceSettings(Settings):
         default="stay", description="After a replay; `follow` waits for new files in a folder."
     )
     only_new: bool = Field(
-        default=False, description="Leave out the files that a followed folder already holds."
+        default=False,
+        description="Leave out the files from before a folder was followed for the first time.",
     )
     timeout_seconds: float | None = Field(
         default=None,
@@ -122,6 +128,8 @@ class SourceSettings(Settings):
             raise ValueError("only a gige:// source has features, so remove them")
         if self.password_file and not (kind in ("rtsp", "http") and self._url["login"]):
             raise ValueError("password_file needs a user in the source, as in rtsp://USER@HOST")
+        if self.ca_file and not self.uses_tls:
+            raise ValueError("ca_file needs an rtsps:// or https:// source: this one has no TLS")
         if self.at_end == "follow" and kind != "folder":
             raise ValueError('at_end = "follow" needs a folder as the source')
         if self.only_new and self.at_end != "follow":
@@ -144,6 +152,10 @@ class SourceSettings(Settings):
     @property
     def is_replay(self) -> bool:
         return self.kind in ("folder", "video")
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.source.get_secret_value().startswith(("rtsps://", "https://"))
 
     @property
     def shown(self) -> str:

@@ -97,4 +97,23 @@ STEPS = [
     -- Finds a record that is delivered again, however many revisions its heat has.
     CREATE INDEX heats_inputs ON heats (heat_id, converter, inputs);
     """,
+    """
+    -- The files of a followed folder that are done. `file` is a digest of name, size and date.
+    CREATE TABLE followed_files (
+        seq INTEGER PRIMARY KEY,
+        camera TEXT NOT NULL,
+        file INTEGER NOT NULL,
+        UNIQUE (camera, file)
+    );
+
+    -- Faces seen through a clean window, which fouling is judged against.
+    CREATE TABLE clean_faces (
+        camera TEXT NOT NULL,
+        seq INTEGER NOT NULL,
+        area REAL NOT NULL,
+        height REAL NOT NULL,
+        brightness REAL NOT NULL,
+        PRIMARY KEY (camera, seq)
+    ) WITHOUT ROWID;
+    """,
 ]

@@ -30,6 +30,7 @@ class CommandInput(Input):
 class StrandInput(Input):
     camera: str
     payload: bytes  # empty withdraws the signal
+    retained: bool = False  # the broker kept it, so it is no new word from the plant
 
 
 @dataclass(frozen=True)

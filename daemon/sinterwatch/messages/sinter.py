@@ -67,7 +67,7 @@ class BurnFront(Part):
 
 class Verdict(Message):
     camera: str | None = None
-    frame: str | None = Field(default=None, description="The frame's path, for a replay.")
+    frame: str | None = Field(default=None, description="The frame's path, if it is a file.")
     frame_time: UtcTime | None = None
     state: str = Field(default=UNKNOWN, description="The likeliest class if quality is good.")
     quality: Quality

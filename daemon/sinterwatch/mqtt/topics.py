@@ -59,5 +59,5 @@ def input_from(delivery: Delivery, cameras: Collection[str]) -> Input | None:
     if topic == COMMANDS:
         return CommandInput(payload, delivery.retained, ack=ack)
     if matches(STRANDS, topic) and (camera := topic.split("/")[1]) in cameras:
-        return StrandInput(camera, payload, ack=ack)
+        return StrandInput(camera, payload, delivery.retained, ack=ack)
     return None

@@ -5,10 +5,12 @@ import time
 
 from sinterwatch.capture.capture import Capture
 from sinterwatch.capture.channel import Preview, ReplayEnded
+from sinterwatch.capture.memory import MemoryUpdate
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.drawing.pictures import annotated_jpeg
-from sinterwatch.frames.sources.base import Unreadable
-from sinterwatch.messages.sinter import Health
+from sinterwatch.frames.frame import Frame
+from sinterwatch.frames.sources.base import Unreadable, is_old
+from sinterwatch.messages.sinter import Health, Verdict
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.camera import (
     CameraEvent,
@@ -17,6 +19,7 @@ from sinterwatch.service.streams.camera import (
     CaptureStatus,
     FrameVerdict,
 )
+from sinterwatch.service.streams.camera_memory import load_memory
 from sinterwatch.sinter.selector import SelectedFrame
 
 log = logging.getLogger(__name__)
@@ -30,7 +33,9 @@ class CameraWorker:
     def __init__(self, stream: CameraStream, context: Context) -> None:
         self._name, self._stream, self._context = stream.name, stream, context
         self._settings = stream.setup.cameras[self._name]
-        self._capture = Capture(self._name, self._settings)
+        self._memory = load_memory(context.work.journal, self._name)
+        self._capture = self._start_capture()
+        self._in_old_files = False
         self._status, self._ended = CaptureStatus(), False
         self._next_picture = 0.0
 
@@ -43,10 +48,13 @@ class CameraWorker:
                 self._classify(selected)
             case Health() | Preview() as event:
                 self._post(event)
+            case MemoryUpdate() as update:
+                self._memory.apply(update)
+                self._post(update)
             case Unreadable() as file:
                 fields = {"camera": self._name, "file": file.path, "cause": file.cause}
                 log.warning("frame unreadable", extra=fields)
-                self._post(FrameVerdict(self._stream.setup.builders[self._name].unreadable(file)))
+                self._post_verdict(self._stream.setup.builders[self._name].unreadable(file), file)
             case ReplayEnded():
                 log.info("replay ended", extra={"camera": self._name})
                 self._ended = True
@@ -56,6 +64,20 @@ class CameraWorker:
 
     def close(self) -> None:
         self._capture.close()
+
+    def _start_capture(self) -> Capture:
+        stopped = self._stream.strand_stopped
+        return Capture(self._name, self._settings, self._memory, strand_stopped=stopped)
+
+    def _post_verdict(self, verdict: Verdict, item: Frame | Unreadable, pallets: int = 0) -> None:
+        old, update = is_old(item), MemoryUpdate.for_verdict(item)
+        if old and not self._in_old_files:
+            fields = {"camera": self._name, "file": verdict.frame, "dated": verdict.time}
+            log.info("old files go into history only", extra=fields)
+        self._in_old_files = old
+        self._memory.apply(update)
+        frame = item if isinstance(item, Frame) and not old else None
+        self._post(FrameVerdict(verdict, frame, pallets, old, update))
 
     def _post(self, event: CameraEvent) -> None:
         self._context.inbox.post(CameraInput(self._name, event))
@@ -68,13 +90,13 @@ class CameraWorker:
             selected.health,
             selected.period_seconds,
             selected.clarity,
-            strand_stopped=stopped,
+            strand_stopped=stopped and not is_old(frame),
         )
         self._context.metrics.latency("judge", time.monotonic() - began, self._name)
         archive = self._context.archive
         archive.offer(frame, verdict, every_frame=camera.every_frame, face=camera.face)
-        self._post(FrameVerdict(verdict, frame))
-        if setup.config.mqtt.pictures and began >= self._next_picture:
+        self._post_verdict(verdict, frame, selected.pallets)
+        if setup.config.mqtt.pictures and not is_old(frame) and began >= self._next_picture:
             self._next_picture = began + SECONDS_BETWEEN_PICTURES
             self._post(annotated_jpeg(frame, verdict, camera.face))
 
@@ -90,4 +112,4 @@ class CameraWorker:
         if any(getattr(camera, name) != getattr(old, name) for name in names):
             log.info("capture restarted with new settings", extra={"camera": self._name})
             self._capture.close()
-            self._capture, self._ended = Capture(self._name, camera), False
+            self._capture, self._ended = self._start_capture(), False

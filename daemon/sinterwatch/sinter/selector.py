@@ -3,11 +3,15 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import Health
-from sinterwatch.sinter.health import HEALTHY, SATURATED, STARTING, HealthMonitor, is_saturated
+from sinterwatch.sinter.health import (
+    HEALTHY,
+    SATURATED,
+    STARTING,
+    HealthMonitor,
+    is_still_saturated,
+)
 from sinterwatch.sinter.keyframes import Gate, KeyFrame
 from sinterwatch.sinter.settings import WatchSettings
 from sinterwatch.sinter.thumbnail import Thumbnail
@@ -20,6 +24,7 @@ class SelectedFrame:
     health: Health
     period_seconds: float | None  # since the discharge before, where both were seen
     clarity: float | None = None  # of a key frame
+    pallets: int = 0  # that the selector has seen so far
 
 
 class FrameSelector:
@@ -32,15 +37,15 @@ class FrameSelector:
         self._every_frame = every_frame
         self._each_is_a_pallet = every_frame and replay_folder
         self._gate = Gate(settings.key_frames, has_corners=settings.face.corners is not None)
-        self._monitor = HealthMonitor(settings.health)
+        self.monitor = HealthMonitor(settings.health)
         self._period: float | None = None
+        self._pallets = 0
 
     def see(self, frame: Frame) -> SelectedFrame | None:
         if self._each_is_a_pallet:
-            self.health = SATURATED if self._is_clipped(frame) else HEALTHY
-            return SelectedFrame(frame, self.health, None)
+            return self._see_still(frame)
         thumbnail = Thumbnail.with_margin(frame, self._settings.face)
-        is_live = self._monitor.see(frame, thumbnail, self.strand_stopped)
+        is_live = self.monitor.see(frame, thumbnail, self.strand_stopped)
         if self.health.condition == "obscured":
             self._gate.interrupt()
         if is_live:
@@ -48,7 +53,9 @@ class FrameSelector:
         if self.strand_stopped or self.health.condition == "no_discharge":
             self._gate.forget_last_fall()
         key = self._conclude(self._gate.take(frame.clock))
-        return SelectedFrame(frame, self.health, self._period) if self._every_frame else key
+        if self._every_frame:
+            return SelectedFrame(frame, self.health, self._period, None, self._pallets)
+        return key
 
     def flush(self) -> SelectedFrame | None:
         """At the end of a replay: the discharge whose clearest face was still being sought."""
@@ -59,15 +66,25 @@ class FrameSelector:
         if key is not None:
             frame, clarity, self._period = key
             face = Thumbnail.of(frame, locate_face(frame, self._settings.face))
-            self._monitor.see_key(frame, face, clarity >= self._settings.key_frames.min_clarity)
-        before, self.health = self.health, self._monitor.health
+            if self.monitor.see_key(frame, face, clarity >= self._settings.key_frames.min_clarity):
+                self._pallets += 1
+            else:
+                key = None
+        before, self.health = self.health, self.monitor.health
         if self.health.condition == "no_discharge" != before.condition:
             self._gate.forget_usual_heat()
         if key is None:
             return None
-        return SelectedFrame(key.frame, self.health, self._period, key.clarity)
+        return SelectedFrame(key.frame, self.health, self._period, key.clarity, self._pallets)
 
-    def _is_clipped(self, frame: Frame) -> bool:
-        if frame.pixels.dtype == np.uint8:  # a stored picture may be drawn on white
-            return False
-        return is_saturated(frame, Thumbnail.of(frame, self._settings.face), self._settings.health)
+    def _see_still(self, frame: Frame) -> SelectedFrame:
+        """Only a followed folder's new files come in order. Any other is judged by itself."""
+        thumbnail = Thumbnail.of(frame, self._settings.face)
+        if frame.followed and not frame.followed.is_old:
+            self._pallets += self.monitor.see_still(frame, thumbnail, self.strand_stopped)
+            self.health = self.monitor.health
+        else:
+            self._pallets += not frame.followed
+            clipped = is_still_saturated(frame, thumbnail, self._settings.health)
+            self.health = SATURATED if clipped else HEALTHY
+        return SelectedFrame(frame, self.health, None, None, self._pallets)

@@ -1,10 +1,11 @@
 """From a key frame to its verdict. The daemon and `classify` both come through here."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from sinterwatch.disk.names import printable
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import try_frame
 from sinterwatch.frames.frame import Frame
@@ -24,6 +25,11 @@ MOVED = "the face is not where it was in training: aim the camera again, or corr
 
 def is_fault(health: Health) -> bool:
     return health.status != NE107.NORMAL and health.condition != "starting"
+
+
+def _time_of(item: Frame | Unreadable) -> datetime:
+    """A followed folder's old file is recorded under its own time."""
+    return item.followed.time if item.followed and item.followed.is_old else utc_now()
 
 
 @dataclass(frozen=True)
@@ -53,14 +59,14 @@ class VerdictBuilder:
             quality, reason = "camera_fault", health.reason
         elif strand_stopped:
             quality, reason = "strand_stopped", "the plant says that the strand is stopped"
-        now = utc_now()
+        now = _time_of(frame)
         return self.unknown(
             quality,
             reason,
             state=recognised["likeliest"] if quality == "good" else UNKNOWN,
             time=now,
             valid_until=now + timedelta(seconds=self.valid_seconds),
-            frame=frame.path,
+            frame=frame.path and printable(frame.path),
             frame_time=frame.time,
             red_layer=measure(frame, self.settings) if is_clear else None,
             clarity=clarity,
@@ -80,7 +86,8 @@ class VerdictBuilder:
         return self.verdict(frame, selector.health)
 
     def unreadable(self, file: Unreadable) -> Verdict:
-        return self.unknown("unusable", file.cause, frame=file.path)
+        name = file.path and printable(file.path)
+        return self.unknown("unusable", file.cause, frame=name, time=_time_of(file))
 
     def unknown(self, quality: Quality, reason: str | None, **fields: Any) -> Verdict:
         ours = {
@@ -89,7 +96,7 @@ class VerdictBuilder:
             "camera": self.camera,
             "model": self.recogniser.id if self.recogniser else None,
         }
-        return Verdict(quality=quality, reason=reason, **ours | fields)
+        return Verdict(quality=quality, reason=reason and printable(reason), **ours | fields)
 
     def _recognise(
         self, frame: Frame, health: Health | None

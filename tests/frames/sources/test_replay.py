@@ -1,5 +1,7 @@
+import os
 from datetime import UTC, datetime
 from itertools import islice
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -11,7 +13,8 @@ from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.settings import SourceSettings
 from sinterwatch.frames.sources import follow, pace
-from sinterwatch.frames.sources.base import Gap, Unreadable
+from sinterwatch.frames.sources.base import Gap
+from sinterwatch.frames.sources.follow import FolderProgress
 
 
 def play(source, after=None, **stated):
@@ -64,12 +67,14 @@ def test_a_folder_without_frames_says_so(tmp_path):
 class Following:
     """A follower on a clock that moves only when it sleeps."""
 
-    def __init__(self, folder, monkeypatch, **stated):
-        self.now = 0.0
-        self.time = datetime.now(UTC).timestamp
+    def __init__(self, folder, monkeypatch, progress=None, **stated):
+        self.now, self._began = 0.0, datetime.now(UTC).timestamp()
         monkeypatch.setattr(follow, "time", self)
         settings = SourceSettings(source=str(folder), at_end="follow", **stated)
-        self._items = open_source(settings).frames()
+        self._items = open_source(settings, progress=progress).frames()
+
+    def time(self):
+        return self._began + self.now
 
     def monotonic(self):
         return self.now
@@ -105,9 +110,8 @@ def test_a_table_that_pauses_between_rows_is_not_taken_for_whole(tmp_path, monke
         (tmp_path / name).write_text(row * 4)
         assert [frame.pixels.shape for frame in following.during(12)] == [(4, 3)]
     (tmp_path / "3.csv").write_text(row * 3)
-    assert following.during(60) == [
-        Unreadable(str(tmp_path / "3.csv"), "it stops after 3 of 4 rows")
-    ]
+    (short,) = following.during(60)
+    assert (short.path, short.cause) == (str(tmp_path / "3.csv"), "it stops after 3 of 4 rows")
 
 
 def test_a_file_with_its_size_reserved_is_not_taken(tmp_path, monkeypatch):
@@ -129,6 +133,83 @@ def test_late_and_overwritten_files_are_new(tmp_path, monkeypatch, only_new, exp
     assert [frame.pixels[0, 0] for frame in frames + following.during(60)] == expected
 
 
+def save_dated(path, seconds):
+    save(path, 1)
+    os.utime(path, (seconds, seconds))
+
+
+def old_ones(items):
+    return {Path(item.path).stem: item.followed.is_old for item in items}
+
+
+@pytest.mark.parametrize("only_new", [False, True])
+def test_a_share_that_mounts_late_or_drops_out_gives_no_file_twice(tmp_path, monkeypatch, only_new):
+    share, away, progress = tmp_path / "share", tmp_path / "away", FolderProgress()
+    share.mkdir()
+    away.mkdir()
+
+    def swap():
+        share.rename(tmp_path / "both")
+        away.rename(share)
+        (tmp_path / "both").rename(away)
+
+    following = Following(share, monkeypatch, progress, only_new=only_new)
+    save_dated(away / "before.npy", following.time() - 3600)
+    assert following.during(5) == []
+    swap()
+    save(share / "live.npy", 1)
+    expected = {"live": False} | ({} if only_new else {"before": True})
+    assert list(old_ones(following.during(5)).items()) == list(expected.items())
+    for _ in range(2):
+        swap()
+        assert following.during(5) == []
+
+    save_dated(share / "downtime.npy", following.time() - 600)
+    again = Following(share.rename(tmp_path / "moved"), monkeypatch, progress, only_new=only_new)
+    assert old_ones(again.during(5)) == {"downtime": True}
+
+
+def test_a_file_is_old_by_either_of_its_dates_or_behind_a_newer_one(tmp_path, monkeypatch):
+    following = Following(tmp_path, monkeypatch)
+    save(tmp_path / "20200102T030405Z.npy", 1)
+    save_dated(tmp_path / "a.npy", following.time() - 50)
+    save_dated(tmp_path / "b.npy", following.time() - 1)
+    save_dated(tmp_path / "c.npy", following.time() - 50)
+    save_dated(tmp_path / "future.npy", following.time() + 3600)
+    (tmp_path / "broken.png").touch()
+    os.utime(tmp_path / "broken.png", (0, 0))
+    named, *others = items = following.during(15)
+    assert [name for name, old in old_ones(items).items() if not old] == ["a", "b"]
+    assert named.followed.time == datetime(2020, 1, 2, 3, 4, 5, tzinfo=UTC)
+    assert max(item.followed.time.timestamp() for item in others) <= following.time()
+    assert len(items) == 6
+
+
+@pytest.mark.parametrize("error", [-8 * 3600, 8 * 3600])
+def test_a_wrong_clock_is_learnt_but_a_backlog_is_no_wrong_clock(tmp_path, monkeypatch, error):
+    following, items = Following(tmp_path, monkeypatch), []
+    for number in range(30):  # pallets that are sent ten times as fast as they fell
+        save_dated(tmp_path / f"{number}.npy", following.time() - 9000 + 27 * number)
+        items += following.during(3)
+    assert [item.followed.is_old for item in items] == [True] * 30
+    for number, old in enumerate([True, True, False, False]):
+        save_dated(tmp_path / f"new{number}.npy", following.time() + error)
+        assert old_ones(following.during(31)) == {f"new{number}": old}
+
+
+def test_only_files_that_are_long_gone_are_forgotten(tmp_path, monkeypatch):
+    monkeypatch.setattr(follow, "MAX_ABSENT_FILES", 2)
+    progress = FolderProgress()
+    following = Following(tmp_path, monkeypatch, progress)
+    save(tmp_path / "stays.npy", 1)
+    taken = following.during(2)
+    for number in range(8):
+        save_dated(tmp_path / "latest.npy", following.time() + number)
+        taken += following.during(2)
+    assert len(taken) == 9
+    assert list(progress.done) == [item.followed.id for item in (taken[0], *taken[-3:])]
+
+
 @pytest.fixture
 def video(tmp_path):
     path = tmp_path / "tail 2026-03-04T12-00-00Z.avi"
@@ -147,6 +228,11 @@ def test_a_video_keeps_its_order_colours_and_time(video):
     assert [frame.clock for frame in frames] == pytest.approx(np.arange(62) / 10)
     assert frames[20].time == datetime(2026, 3, 4, 12, 0, 2, tzinfo=UTC)
     assert [frame.path for frame in play(video, after=frames[58].path)] == [f"{video}#60"]
+
+
+def test_a_video_may_have_a_name_that_is_not_utf8(video):
+    renamed = video.rename(video.with_name(os.fsdecode("机尾.avi".encode("gbk"))))
+    assert len(list(play(renamed))) == 60
 
 
 def test_a_video_that_breaks_off_says_so(video):

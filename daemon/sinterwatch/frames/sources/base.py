@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from sinterwatch.frames.frame import Frame
+from sinterwatch.frames.frame import FollowedFile, Frame
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +13,7 @@ class Unreadable:
 
     path: str | None
     cause: str
+    followed: FollowedFile | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,18 @@ class Gap:
     """No frame: the source is waiting for one, or has lost `dropped` on the way."""
 
     dropped: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class FilesPassed(Gap):
+    """Files of a followed folder that get no verdict, and gone ones that need no remembering."""
+
+    done: tuple[int, ...] = ()
+    forgotten: tuple[int, ...] = ()
+
+
+def is_old(item: Frame | Unreadable) -> bool:
+    return item.followed is not None and item.followed.is_old
 
 
 class Source(Protocol):

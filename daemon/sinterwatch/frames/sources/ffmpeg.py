@@ -1,6 +1,7 @@
 """Open video through OpenCV's FFmpeg, quietly and with time limits."""
 
 import os
+import re
 
 import cv2
 import numpy as np
@@ -10,11 +11,16 @@ import numpy as np
 _LIVE_OPTIONS = "rtsp_transport;tcp|analyzeduration;500000|fpsprobesize;0"
 
 
-def open_video(location: str, timeout_seconds: float, *, live: bool) -> cv2.VideoCapture:
+def open_video(
+    location: str, timeout_seconds: float, *, live: bool, ca_file: str | None = None
+) -> cv2.VideoCapture:
+    options = _LIVE_OPTIONS if live else ""
+    if ca_file:
+        options += "|tls_verify;1|ca_file;" + re.sub(r"([|;'\\])", r"\\\1", ca_file)
     # Both libraries print the URL, password and all, when something fails.
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = _LIVE_OPTIONS if live else ""
+    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = options
     os.environ["no_proxy"] = "*"  # a proxy would be handed the camera's password
     milliseconds = round(1000 * timeout_seconds)
     parameters = [
@@ -22,7 +28,8 @@ def open_video(location: str, timeout_seconds: float, *, live: bool) -> cv2.Vide
         *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, milliseconds),
         *(cv2.CAP_PROP_N_THREADS, 1),  # each further thread holds back one frame
     ]
-    return cv2.VideoCapture(location, cv2.CAP_FFMPEG, parameters)
+    # As bytes, since OpenCV crashes on a file name that is not UTF-8.
+    return cv2.VideoCapture(os.fsencode(location), cv2.CAP_FFMPEG, parameters)  # type: ignore[call-overload]
 
 
 def next_picture(video: cv2.VideoCapture) -> np.ndarray | None:

@@ -18,22 +18,24 @@ DEFAULT_FPS = 9.0
 class FolderSource:
     """`after` is the last file that an earlier, interrupted replay dealt with."""
 
-    def __init__(self, settings: SourceSettings, after: str | None = None) -> None:
+    def __init__(
+        self, settings: SourceSettings, after: str | None, follower: Follower | None
+    ) -> None:
+        self._follower = follower
         self._settings = settings
         self._after = after
         self._profile = CameraProfile(settings)
 
     def frames(self) -> Iterator[Frame | Unreadable | Gap]:
-        settings = self._settings
-        following = settings.at_end == "follow"
-        default_fps = 0.0 if following else DEFAULT_FPS
+        settings, follower = self._settings, self._follower
+        default_fps = 0.0 if follower else DEFAULT_FPS
         pace = Pace(default_fps if settings.fps is None else settings.fps)
         clock = _ReplayClock(1 / (settings.fps or DEFAULT_FPS))
-        for item in Follower(settings, self._after).frames() if following else self._replay():
+        for item in follower.frames() if follower else self._replay():
             if not isinstance(item, Gap):
                 pace.wait()
             if isinstance(item, Frame):
-                own = item.clock or (item.time.timestamp() if following else 0.0)
+                own = item.clock or (item.time.timestamp() if follower else 0.0)
                 item = replace(self._profile.apply(item), clock=clock.advance(own))
             yield item
 

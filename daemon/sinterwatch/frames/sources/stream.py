@@ -14,6 +14,7 @@ from sinterwatch.errors import InputError, explain_os_error
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.limits import check_size
 from sinterwatch.frames.settings import SourceSettings
+from sinterwatch.frames.sources import tls
 from sinterwatch.frames.sources.base import Gap, Unreadable
 from sinterwatch.frames.sources.ffmpeg import next_picture, open_video
 from sinterwatch.frames.sources.profile import CameraProfile
@@ -83,9 +84,15 @@ class StreamSource:
         url = settings.url_with_password()
         # FFmpeg gives no cause, so find out first whether anything answers at all.
         remedy = "check the address, the cable and the camera's power"
-        with explain_os_error(f"{settings.shown} cannot be reached", remedy):
-            socket.create_connection(settings.address, settings.effective_timeout_seconds).close()
-        video = open_video(url, max(settings.effective_timeout_seconds, _OPEN_SECONDS), live=True)
+        timeout = settings.effective_timeout_seconds
+        ca_file = tls.trusted_certificates(settings) if settings.uses_tls else None
+        with (
+            explain_os_error(f"{settings.shown} cannot be reached", remedy),
+            socket.create_connection(settings.address, timeout) as connection,
+        ):
+            if ca_file:
+                tls.verify(connection, settings, ca_file)
+        video = open_video(url, max(timeout, _OPEN_SECONDS), live=True, ca_file=ca_file)
         if not video.isOpened():
             raise InputError(
                 f"{settings.shown} answers but gives no video; check the path, user and password"

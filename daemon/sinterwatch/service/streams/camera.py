@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.capture.capture import Counts
 from sinterwatch.capture.channel import Preview
+from sinterwatch.capture.memory import MemoryUpdate
 from sinterwatch.frames.frame import CameraInfo, Frame
 from sinterwatch.messages.envelope import explain
 from sinterwatch.messages.inputs import Input, StrandInput
@@ -18,19 +19,21 @@ from sinterwatch.overview import CameraOverview, ModelInfo, Overview
 from sinterwatch.service.setup import Setup
 from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
+from sinterwatch.service.streams.camera_memory import save_update
 from sinterwatch.sinter.camera_record import differences, known
+from sinterwatch.sinter.strand_state import Status, StrandState
 from sinterwatch.sinter.verdicts import is_fault
 
 log = logging.getLogger(__name__)
-
-# A "stopped" that the plant forgot to withdraw must not suppress alarms for ever.
-IGNORE_STOP_AFTER_SECONDS, IGNORE_STOP_AFTER_PALLETS = 300, 5
 
 
 @dataclass(frozen=True, slots=True)
 class FrameVerdict:
     verdict: Verdict
-    frame: Frame | None = None  # None for a file that could not be read
+    frame: Frame | None = None  # None for a file that is old or could not be read
+    pallets: int = 0  # that the capture has seen so far
+    is_old: bool = False
+    update: MemoryUpdate = field(default_factory=MemoryUpdate)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +42,8 @@ class CaptureStatus:
     ended: bool = False
 
 
-CameraEvent = FrameVerdict | Health | Preview | CaptureStatus | bytes  # bytes: an annotated JPEG
+# `bytes` is an annotated JPEG.
+CameraEvent = FrameVerdict | Health | Preview | CaptureStatus | MemoryUpdate | bytes
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,9 @@ class CameraStream:
         self.strand_stopped = not alarms.system.strand_running(name)
         self._context, self._work, self._alarms = context, context.work, alarms
         self._health = Health(status=NE107.FUNCTION_CHECK, condition="starting")
-        self._strand: StrandSignal | None = None
-        self._stopped_at, self._pallets_since_stop = time.monotonic(), 0
+        self._signal: StrandSignal | None = None
+        self._strand = StrandState(self._saved_strand_status(), time.monotonic())
+        self._pallets = 0
         self._key: FrameVerdict | None = None
         self._preview: Frame | None = None
         self._capture = CaptureStatus()
@@ -65,8 +70,8 @@ class CameraStream:
         if not isinstance(item, CameraInput | StrandInput) or item.camera != self.name:
             return False
         match item:
-            case StrandInput(payload=payload):
-                self._on_strand(payload)
+            case StrandInput():
+                self._on_strand(item)
             case CameraInput(event=FrameVerdict() as event):
                 self._on_verdict(event)
             case CameraInput(event=Health() as health):
@@ -75,12 +80,16 @@ class CameraStream:
                 self._preview = frame
             case CameraInput(event=CaptureStatus() as status):
                 self._capture = status
+            case CameraInput(event=MemoryUpdate() as update):
+                save_update(self._work.journal, self.name, update)
             case CameraInput(event=bytes(jpeg)):
                 self._work.after_commit(self._work.transport.send_picture, self.name, jpeg)
         self._work.after_commit(item.ack)
         return True
 
     def tick(self) -> None:
+        self._strand.tick(time.monotonic())
+        self._follow_strand()
         if self._expires is not None and time.monotonic() >= self._expires:
             reason = "the replay has ended" if self._capture.ended else "no new key frame"
             self._publish_unknown("stale", reason)
@@ -97,7 +106,7 @@ class CameraStream:
             normal=camera.normal,
             model=ModelInfo(model.id, model.classes, model.simulated) if model else None,
             health=self._health,
-            strand=self._strand,
+            strand=None if self._strand.status == "stop_ignored" else self._signal,
             verdict=self._verdict,
             key_frame=key.frame if key else None,
             key_verdict=key.verdict if key else None,
@@ -116,13 +125,20 @@ class CameraStream:
 
     def _on_verdict(self, event: FrameVerdict) -> None:
         verdict, frame = event.verdict, event.frame
+        save_update(self._work.journal, self.name, event.update)
+        if event.is_old:
+            self._work.journal.add_verdict(verdict, verdict.model_dump_json())
+            return
         self._publish(verdict)
         self._alarms.notify(AlarmSystem.on_verdict, verdict)
         self._work.after_commit(self._count, verdict, time.monotonic())
         if frame is not None:
             self._key = event
             self._check_camera(frame.camera)
-            self._check_stop()
+            before, self._pallets = self._pallets, event.pallets
+            if event.pallets not in (0, before):  # a new capture counts from 0 again
+                self._strand.on_pallet(time.monotonic())
+                self._follow_strand()
 
     def _on_health(self, health: Health) -> None:
         was_fault, self._health = is_fault(self._health), health
@@ -135,12 +151,16 @@ class CameraStream:
             self._publish_waiting()
         self._alarms.notify(AlarmSystem.on_health, self.name, health)
 
-    def _on_strand(self, payload: bytes) -> None:
+    def _on_strand(self, item: StrandInput) -> None:
         try:
-            self._set_strand(StrandSignal.model_validate_json(payload) if payload else None)
+            signal = StrandSignal.model_validate_json(item.payload) if item.payload else None
         except ValidationError as error:
             fields = {"camera": self.name, "cause": explain(error)}
             log.warning("strand signal unreadable", extra=fields)
+            return
+        self._signal, running = signal, signal is None or signal.running
+        self._strand.on_signal(running, time.monotonic(), repeated=item.retained)
+        self._follow_strand()
 
     def _publish(self, verdict: Verdict) -> None:
         self._verdict = verdict
@@ -164,25 +184,24 @@ class CameraStream:
         else:
             self._publish_unknown("starting", "waiting for a key frame")
 
-    def _set_strand(self, signal: StrandSignal | None) -> None:
-        self._strand, stopped = signal, signal is not None and not signal.running
-        self._alarms.notify(AlarmSystem.on_strand, self.name, not stopped)
-        if stopped != self.strand_stopped:
+    def _saved_strand_status(self) -> Status:
+        if self.strand_stopped:
+            return "stopped"
+        ignored = self._work.journal.get_value(f"strand/{self.name}") == "stop_ignored"
+        return "stop_ignored" if ignored else "running"
+
+    def _follow_strand(self) -> None:
+        status = self._strand.status
+        if status == self._saved_strand_status():
+            return
+        self._work.journal.set_value(f"strand/{self.name}", status)
+        if status == "stop_ignored":
+            log.warning("pallets keep falling: ignoring the stop", extra={"camera": self.name})
+        if (stopped := status == "stopped") != self.strand_stopped:
             self.strand_stopped = stopped
-            self._stopped_at, self._pallets_since_stop = time.monotonic(), 0
+            self._alarms.notify(AlarmSystem.on_strand, self.name, not stopped)
             if not is_fault(self._health):
                 self._publish_waiting()
-
-    def _check_stop(self) -> None:
-        camera = self.setup.cameras[self.name]
-        self._pallets_since_stop += not camera.many_frames_a_pallet
-        if (
-            self.strand_stopped
-            and self._pallets_since_stop >= IGNORE_STOP_AFTER_PALLETS
-            and time.monotonic() - self._stopped_at > IGNORE_STOP_AFTER_SECONDS
-        ):
-            log.warning("pallets keep falling: ignoring the stop", extra={"camera": self.name})
-            self._set_strand(None)
 
     def _check_camera(self, seen: CameraInfo) -> None:
         journal, key = self._work.journal, f"camera/{self.name}"
