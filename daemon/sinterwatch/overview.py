@@ -64,6 +64,7 @@ class Overview:
     bof: BofOverview | None = None
     alarms: Sequence[Alarm] = ()  # every known alarm, normal ones too
     broker_connected: bool
+    delivery_problem: str | None = None  # the broker is there, but refuses or drops messages
     outbox_depth: int
     journal_writable: bool
     disk_free_bytes: int

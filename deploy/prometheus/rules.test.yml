@@ -70,6 +70,16 @@ tests:
         eval_time: 35m
         exp_samples: [{ labels: '{alertname="SinterwatchOutboxBacklog"}', value: 1 }]
 
+  - name: access rules that drop our messages
+    interval: 1m
+    input_series:
+      - *up
+      - { series: sinterwatch_delivery_failing, values: 1x20 }
+    promql_expr_test:
+      - <<: *quiet
+        eval_time: 5m
+        exp_samples: [{ labels: '{alertname="SinterwatchNotDelivering"}', value: 1 }]
+
   - name: a full disk
     interval: 1m
     input_series:

@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: The broker cannot be reached, so no alarm gets to the control room.
 
+      - alert: SinterwatchNotDelivering
+        expr: sinterwatch_delivery_failing == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The broker refuses or drops messages. The alarm daemon/delivery names the topics.
+
       - alert: SinterwatchOutboxBacklog
         expr: sinterwatch_outbox_messages > 500 and sinterwatch_broker_connected == 1
         for: 10m
@@ -45,7 +52,7 @@ groups:
           summary: The journal cannot be written, and heats wait. Free some disk space.
 
       - alert: SinterwatchNeedsAttention
-        expr: sinterwatch_alarm_active{condition=~"model|config|restart|listen|low_disk|rejections|state_lost|internal_error"} == 1
+        expr: sinterwatch_alarm_active{condition=~"model|config|restart|listen|low_disk|rejections|state_lost|internal_error|heats_missing"} == 1
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -7,11 +7,13 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import httpx
 import pytest
 from jsonschema import Draft202012Validator, FormatChecker
 from paho.mqtt.client import CallbackAPIVersion, Client, topic_matches_sub
 
 from tests.support.broker import Broker, wait_until
+from tests.support.daemon import sinterwatch
 from tests.support.plant import (
     COMMANDS,
     EVENTS,
@@ -114,6 +116,25 @@ def test_all_traffic_passes_the_access_rules_and_fits_its_schema(
             assert not validator.is_valid({})
             checked += len(bodies)
     assert checked == len(traffic)
+    assert not viewer.bodies("sinterwatch/alarms/daemon/+")
+
+
+def test_a_prefix_outside_the_access_rules_shows_everywhere(broker, start_daemon):
+    mqtt = '[mqtt]\nusername = "sinterwatch"\npassword = "sinterwatch-password"\n'
+    daemon = start_daemon(f'{mqtt}prefix = "other"')
+    check = ("check", "--config", daemon.config)
+    assert "does not come back" in sinterwatch(*check, env=daemon.env, status=2).stdout
+    wait_until(lambda: daemon.metric("sinterwatch_alarm_active", condition="delivery"))
+    assert daemon.metric("sinterwatch_delivery_failing") == 1
+    assert httpx.get(f"{daemon.web_url}/healthz").status_code == 503
+    daemon.kill()
+
+    viewer = broker.subscriber("sinterwatch/#", login("viewer"))
+    daemon.config.write_text(mqtt)
+    sinterwatch(*check, env=daemon.env)
+    daemon.start()
+    viewer.wait_for(EVENTS, alarm="daemon/delivery", event="cleared")
+    assert httpx.get(f"{daemon.web_url}/healthz").status_code == 200
 
 
 def test_nobody_else_can_speak_for_the_daemon_or_give_commands(broker):

@@ -55,6 +55,8 @@ def test_it_agrees_with_the_daemon_and_the_example_config(unit):
         "/var/lib", *unit["StateDirectory"]
     )
     assert unit["LoadCredential"][0].startswith(f"{PASSWORD_CREDENTIAL}:")
+    source = Path(unit["LoadCredential"][0].partition(":")[2])
+    assert f"CREDENTIALS_SOURCE={source.parent}" in unit["Environment"]
     absent_config = [sys.executable, "-m", "sinterwatch", *unit["ExecStart"][1:-1], "absent.toml"]
     refusal = subprocess.run(absent_config, capture_output=True, text=True)
     assert "absent.toml" in refusal.stderr

@@ -1,3 +1,4 @@
+import ssl
 import subprocess
 from urllib.parse import unquote
 
@@ -9,6 +10,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.messages.names import escape_name
 from sinterwatch.mqtt.connection import BrokerError, Connection
 from sinterwatch.mqtt.presence import Presence
+from sinterwatch.mqtt.probes import round_trip
 from sinterwatch.mqtt.settings import MqttSettings
 from tests.support.broker import Broker
 
@@ -24,7 +26,7 @@ def guarded(tmp_path_factory):
     """A broker that wants TLS, a client certificate and a password, and settings that have all."""
     folder = tmp_path_factory.mktemp("tls")
     for authority in ("ca", "stranger"):
-        certificate(folder, authority, "-addext", "keyUsage=critical,keyCertSign")
+        certificate(folder, authority)
     signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
     certificate(folder, "broker", *signed, "-addext", "subjectAltName=IP:127.0.0.1")
     certificate(folder, "client", *signed)
@@ -76,17 +78,31 @@ def test_an_unreadable_certificate_is_bad_config(tmp_path):
         MqttSettings(ca_file=tmp_path / "absent.pem").verify_files()
 
 
-def test_an_online_left_by_a_power_cut_holds_no_prefix(broker, monkeypatch):
-    monkeypatch.setattr("sinterwatch.mqtt.presence.HEARTBEAT_SECONDS", 0.2)
-    settings = MqttSettings(port=broker.port)
-    broker.publish("sinterwatch/status", Presence(settings, "old", "live").status("online"), True)
-    Presence(settings, "new", "live").claim()
-    assert broker.retained()["sinterwatch/status"]["instance"] == "old"
+def test_a_ca_made_as_the_mosquitto_manual_says_passes_where_python_is_strict(guarded, monkeypatch):
+    def as_python_3_13(default=ssl.create_default_context, **files):
+        context = default(**files)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_python_3_13)
+    round_trip(MqttSettings(**guarded[1]))
 
 
-def test_of_two_that_claimed_at_once_the_later_exits(broker):
+def test_under_systemd_a_changed_password_is_read(tmp_path, monkeypatch):
+    for name in ("CREDENTIALS_SOURCE", "CREDENTIALS_DIRECTORY"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "mqtt-password").write_text("old")
+        monkeypatch.setenv(name, str(tmp_path / name))
+    source, settings = tmp_path / "CREDENTIALS_SOURCE" / "mqtt-password", MqttSettings(username="a")
+    source.write_text("new\n")
+    assert settings.read_password() == "new"
+    source.write_text("")  # as it stays where the unit gets its credential from elsewhere
+    assert settings.read_password() == "old"
+
+
+def test_of_two_that_claimed_at_once_the_later_exits(broker, tmp_path):
     settings, received = MqttSettings(port=broker.port), []
-    earlier, later = Presence(settings, "b", "live"), Presence(settings, "a", "replay")
+    earlier, later = (Presence(settings, name, "replay", tmp_path) for name in "ba")
     connection = Connection(settings, "test", received.append)
     connection.open()
     connection.subscribe(["status"])

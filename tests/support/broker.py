@@ -101,6 +101,7 @@ class Broker:
         self.port = free_port()
         self.process = None
         self._folder = folder
+        self._log = folder / "broker.log"
         self._clients = []
         self._publisher = None
         folder.mkdir(parents=True, exist_ok=True)
@@ -112,7 +113,7 @@ class Broker:
 
     def start(self):
         program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-        with (self._folder / "mosquitto.log").open("a") as log:
+        with self._log.open("a") as log:
             self.process = subprocess.Popen(
                 [program, "-c", self._folder / "mosquitto.conf"], stdout=log, stderr=log
             )
@@ -120,7 +121,7 @@ class Broker:
         return self
 
     def _listening(self):
-        assert self.process.poll() is None, (self._folder / "mosquitto.log").read_text()
+        assert self.process.poll() is None, self._log.read_text()
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 

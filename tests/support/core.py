@@ -24,7 +24,7 @@ class Core:
         self.setup = setup = load_setup(config)
         self.journal = Journal(folder, config.journal)
         self.outbox = Outbox(self.journal)
-        presence = Presence(config.mqtt, setup.instance, config.origin)
+        presence = Presence(config.mqtt, setup.instance, config.origin, folder)
         transport = MqttTransport(presence, self.outbox, inbox.post, config.cameras)
         work = UnitOfWork(self.journal, self.outbox, transport)
         archive = Store(folder).writer

@@ -89,6 +89,16 @@ CONDITIONS = {
         "Address cannot be listened on",
         "The daemon keeps trying. Free the port, bring the address up, or correct the config.",
     ),
+    "delivery": Condition(
+        "high",
+        "Messages not delivered over MQTT",
+        "Use the page, since consoles may miss alarms. Correct the broker's login or access rules.",
+    ),
+    "heats_missing": Condition(
+        "medium",
+        "Heats may be missing",
+        "Send the heats and outcomes of that time again: repeats do no harm.",
+    ),
     "low_disk": Condition(
         "low", "Disk nearly full", "Free some space, or lower the journal and archive limits."
     ),

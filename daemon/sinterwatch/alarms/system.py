@@ -91,6 +91,14 @@ class AlarmSystem:
             self._bof.on_accuracy(heats, brier, base_brier, now)
         return self._table.take_transitions()
 
+    def on_delivery(self, problem: str | None, proven: bool, now: datetime) -> list[Transition]:
+        daemon.on_delivery(self._table, problem, proven, now)
+        return self._table.take_transitions()
+
+    def on_session_lost(self, now: datetime) -> list[Transition]:
+        daemon.on_session_lost(self._table, now)
+        return self._table.take_transitions()
+
     def on_model(self, source: str, problem: str | None, now: datetime) -> list[Transition]:
         name = f"{escape_name(source)}/model"
         return self._on_problem(name, "The model cannot be loaded", problem, now)

@@ -22,6 +22,7 @@ from sinterwatch.cli import (
     retrain,
     run,
     simulate,
+    take_over,
     train_bof,
     train_sinter,
 )
@@ -42,6 +43,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(run.run)
 app.command()(check.check)
+app.command()(take_over.take_over)
 app.command()(probe.probe)
 app.command()(classify.classify)
 app.command()(evaluate.evaluate)

@@ -1,6 +1,6 @@
 """Messages that the broker has not yet acknowledged, in order, and what it should be retaining."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sinterwatch.journal.journal import Journal
@@ -55,6 +55,14 @@ class Outbox:
     def delivered(self, seq: int) -> None:
         if self.pending.pop(seq, None) and not self._journal.cancel(("outbox", seq)):
             self._done.append(seq)
+
+    def restore(self, messages: Collection[OutboxMessage]) -> None:
+        """Take back messages that the broker acknowledged, but may have dropped."""
+        again = {message.seq: message for message in messages}
+        self._done = [seq for seq in self._done if seq not in again]
+        self.pending = dict(sorted((self.pending | again).items()))
+        for message in messages:
+            self._save(message)
 
     def forget_delivered(self) -> None:
         """Kept apart from `delivered`, so that an acknowledgement costs no commit of its own."""

@@ -41,6 +41,11 @@ class RetainedAlarms(Input):
 
 
 @dataclass(frozen=True)
+class SessionLost(Input):
+    """What was sent to the daemon while it was away may be gone."""
+
+
+@dataclass(frozen=True)
 class ClockStep(Input):
     seconds: float
 

@@ -47,6 +47,7 @@ SCRAPED: dict[str, tuple[tuple[str, ...], str]] = {
     "model_info": (("source", "model", "simulated"), "The model in use."),
     "last_update_timestamp_seconds": ((), "When the daemon last renewed what these show."),
     "broker_connected": ((), "Whether the MQTT broker is connected."),
+    "delivery_failing": ((), "Whether the broker refuses or drops our messages."),
     "outbox_messages": ((), "Messages that wait for the broker."),
     "journal_writable": ((), "Whether the journal can be written."),
     "disk_free_bytes": ((), "Free space in the state folder."),

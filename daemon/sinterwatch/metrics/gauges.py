@@ -62,6 +62,7 @@ def _samples(overview: Overview, now: datetime) -> Iterator[Sample]:
     if not fresh:
         return
     yield "broker_connected", (), overview.broker_connected
+    yield "delivery_failing", (), overview.delivery_problem is not None
     yield "outbox_messages", (), overview.outbox_depth
     yield "journal_writable", (), overview.journal_writable
     yield "disk_free_bytes", (), overview.disk_free_bytes

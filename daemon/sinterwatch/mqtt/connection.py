@@ -6,6 +6,7 @@ each acknowledgement to its own socket.
 """
 
 import socket
+import struct
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from paho.mqtt.client import Client, MQTTMessage, error_string
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, error_string
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -28,9 +29,13 @@ class BrokerError(Exception):
     """The broker cannot be reached, has refused us, or has gone."""
 
 
+class RefusedError(BrokerError):
+    """The broker is there, but denies the login, a subscription or a message."""
+
+
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    topic: str  # below the prefix
+    topic: str  # below the prefix; one outside it is whole, after a slash
     payload: bytes
     retained: bool
     repeated: bool  # the broker may have delivered it before
@@ -50,13 +55,14 @@ class Connection:
         *,
         keep_session: bool = False,
     ) -> None:
-        self.closed = False
+        self.closed_at: float | None = None
+        self.session_present = False
         self._settings = settings
         self._prefix = f"{settings.prefix}/"
         self._receive = receive
         self._answers: list[Sequence[ReasonCode]] = []
         self._subscribed = False
-        self._backlog_until = 0.0
+        self._backlog_until = self._heard_at = 0.0
         self.client = Client(
             CallbackAPIVersion.VERSION2,
             f"{settings.client_id or settings.prefix}:{role}",
@@ -66,11 +72,15 @@ class Connection:
         )
         self.client.max_inflight_messages_set(0)  # the transport keeps its own window
         self.client.on_message = self._on_message
-        self.client.on_connect = lambda _c, _u, _flags, code, _p: self._answers.append([code])
+        self.client.on_connect = lambda _c, _u, flags, code, _p: self._on_connect(flags, code)
         self.client.on_subscribe = lambda _c, _u, _mid, codes, _p: self._answers.append(codes)
         self.client.on_unsubscribe = lambda *_: self._answers.append([])
         # With this set, paho leaves all writing to the thread that polls it.
         self.client.on_socket_register_write = lambda *_: None
+
+    @property
+    def closed(self) -> bool:
+        return self.closed_at is not None
 
     def set_will(self, topic: str, payload: str) -> None:
         self.client.will_set(self._prefix + topic, payload, qos=1, retain=True)
@@ -90,19 +100,26 @@ class Connection:
         self._await_answer("the connection")
 
     def subscribe(self, topics: Sequence[str], qos: int = 1) -> None:
-        self.client.subscribe([(self._prefix + topic, qos) for topic in topics])
-        self._await_answer(f"the subscription to {', '.join(topics)}")
+        if topics:
+            names = [self._prefix + topic for topic in topics]
+            self.client.subscribe([(name, qos) for name in names])
+            self._await_answer(f"the subscription to {', '.join(names)}", closing_refuses=True)
         self._subscribed = True
 
     def unsubscribe(self, topics: Sequence[str]) -> None:
-        self.client.unsubscribe([self._prefix + topic for topic in topics])
-        self._await_answer("the unsubscription")
+        if topics:
+            self.client.unsubscribe([self._prefix + topic for topic in topics])
+            self._await_answer("the unsubscription")
 
-    def publish(self, topic: str, payload: str | bytes, *, retain: bool) -> int:
-        return self.client.publish(self._prefix + topic, payload, qos=1, retain=retain).mid
+    def publish(self, topic: str, payload: str | bytes, *, retain: bool, qos: int = 1) -> int:
+        return self.client.publish(self._prefix + topic, payload, qos=qos, retain=retain).mid
 
     def poll(self, timeout: float) -> None:
-        if code := self.client.loop(timeout):
+        try:
+            code = self.client.loop(timeout)
+        except (ValueError, LookupError, struct.error) as error:
+            raise BrokerError(f"what it sent is not MQTT: {error!r}") from error
+        if code:
             raise BrokerError(error_string(code).rstrip("."))
 
     def close(self) -> None:
@@ -112,28 +129,42 @@ class Connection:
         self.drop()
 
     def drop(self) -> None:
-        self.closed = True
+        self.closed_at = self.closed_at or time.monotonic()
         if stream := self.client.socket():
             stream.close()
         # The callbacks point back here, and paho closes its wake-up sockets only when it is freed.
         self.client.on_message = self.client.on_connect = self.client.on_publish = None
         self.client.on_subscribe = self.client.on_unsubscribe = None
 
-    def _await_answer(self, request: str) -> None:
-        deadline = time.monotonic() + ANSWER_SECONDS
+    def _await_answer(self, request: str, *, closing_refuses: bool = False) -> None:
+        self._heard_at = time.monotonic()  # on a slow link, the answer queues behind messages
         while not self._answers:
-            if time.monotonic() > deadline:
+            if time.monotonic() > self._heard_at + ANSWER_SECONDS:
                 raise BrokerError(f"no answer to {request}")
             try:
                 self.poll(0.2)
             except BrokerError:
-                if not self._answers:  # a refusal also ends the connection, and says more
-                    raise
+                if self._answers:  # a refusal also ends the connection, and says more
+                    break
+                if closing_refuses:
+                    raise RefusedError(f"the broker closed the connection at {request}") from None
+                raise
         if refusals := [str(code) for code in self._answers.pop() if code.is_failure]:
-            raise BrokerError(f"{request} was refused: {refusals[0]}")
+            raise RefusedError(f"{request} was refused: {refusals[0]}")
+
+    def _on_connect(self, flags: ConnectFlags, code: ReasonCode) -> None:
+        self.session_present = flags.session_present
+        self._answers.append([code])
+
+    def _below_prefix(self, topic: str) -> str:
+        for prefix in (self._prefix, self._prefix.replace(".", "/")):  # as RabbitMQ returns it
+            if topic.startswith(prefix):
+                return topic.removeprefix(prefix)
+        return f"/{topic}"
 
     def _on_message(self, _client: Client, _userdata: object, message: MQTTMessage) -> None:
-        topic = message.topic.removeprefix(self._prefix)
+        self._heard_at = time.monotonic()
+        topic = self._below_prefix(message.topic)
         retained = bool(message.retain)
         repeated = retained or bool(message.dup)
         if backlog := not self._subscribed or time.monotonic() < self._backlog_until:
@@ -149,11 +180,18 @@ class Connection:
 
 
 @contextmanager
+def brief(settings: MqttSettings, receive: Callable[[Delivery], None]) -> Iterator[Connection]:
+    """A connection with no will and no session, which disturbs no daemon."""
+    with closing(Connection(settings, f"look-{uuid.uuid4().hex[:8]}", receive)) as connection:
+        connection.open()
+        yield connection
+
+
+@contextmanager
 def watching(settings: MqttSettings, topic: str) -> Iterator[tuple[Connection, list[Delivery]]]:
     """A brief connection, and its deliveries. They begin with what the broker retains."""
     received: list[Delivery] = []
-    with closing(Connection(settings, f"look-{uuid.uuid4().hex[:8]}", received.append)) as brief:
-        brief.open()
-        brief.subscribe([topic], qos=0)
-        brief.unsubscribe([f"{topic}/none"])  # only for its answer, which follows what is retained
-        yield brief, received
+    with brief(settings, received.append) as connection:
+        connection.subscribe([topic], qos=0)
+        connection.unsubscribe([f"{topic}/none"])  # for its answer, which follows what is retained
+        yield connection, received

@@ -80,6 +80,8 @@ class MqttSettings(Settings):
             return None
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
+            # Python 3.13's default refuses a CA with no key usage, as mosquitto-tls(7) makes one.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
             if self.cert_file:
                 # The empty passphrase stops OpenSSL from asking for one on the terminal.
                 context.load_cert_chain(self.cert_file, self.key_file, password="")
@@ -92,5 +94,8 @@ class MqttSettings(Settings):
 
 
 def _credential(name: str) -> Path | None:
-    folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    return Path(folder, name) if folder and Path(folder, name).exists() else None
+    """systemd copies a credential once, at the start, so its source is read where that can be."""
+    source, copies = map(os.environ.get, ("CREDENTIALS_SOURCE", "CREDENTIALS_DIRECTORY"))
+    if source and os.access(path := Path(source, name), os.R_OK) and path.stat().st_size:
+        return path
+    return Path(copies, name) if copies and Path(copies, name).exists() else None

@@ -17,6 +17,8 @@ from sinterwatch.overview import Overview
 STATUS, COMMANDS, HEATS, OUTCOMES = "status", "commands", "bof/heats", "bof/outcomes"
 STRANDS, STATES, PICTURES = "sinter/+/strand", "sinter/+/state", "sinter/+/picture"
 RESULTS, LATEST, EVENTS, ALARMS = "bof/results", "bof/latest/+", "events", "alarms/+/+"
+# Probes are empty messages here, which read as "no such alarm" and need no new access rule.
+CHECK, DOT_CHECK = "alarms/daemon/check", "alarms/daemon/check.dot"
 
 RETAINED = {Verdict: STATES, LatestResult: LATEST, AlarmMessage: ALARMS}
 NOT_RETAINED = {
@@ -29,6 +31,16 @@ NOT_RETAINED = {
 
 def fill(pattern: str, name: str) -> str:
     return pattern.replace("+", escape_name(name))
+
+
+def main_subscriptions(cameras: Collection[str]) -> list[str]:
+    """Strands by name, since RabbitMQ sends nothing retained to a wildcard."""
+    strands = [fill(STRANDS, camera) for camera in sorted(cameras)]
+    return [STATUS, DOT_CHECK, *RETAINED.values(), COMMANDS, *strands]
+
+
+def is_verdict(topic: str) -> bool:
+    return topic.startswith("sinter/") and topic.endswith("/state")
 
 
 def topic_of(message: Message) -> str:

@@ -1,4 +1,4 @@
-"""Turns deliveries into inputs, and sends the outbox: in order, and at least once."""
+"""Turns deliveries into inputs, and gives the outbox to each new connection's publisher."""
 
 import logging
 import time
@@ -9,16 +9,19 @@ from typing import TypeVar
 from sinterwatch.alarms.conditions import BOF
 from sinterwatch.journal.outbox import Outbox
 from sinterwatch.messages.envelope import Message
-from sinterwatch.messages.inputs import Input
+from sinterwatch.messages.inputs import Input, SessionLost
 from sinterwatch.mqtt import topics
-from sinterwatch.mqtt.clients import Callbacks, HeatClient, MainClient
+from sinterwatch.mqtt.clients import Callbacks, HeatClient, MainClient, ReconnectingClient
 from sinterwatch.mqtt.connection import Connection, Delivery
+from sinterwatch.mqtt.denials import Denials
 from sinterwatch.mqtt.presence import HEARTBEAT_SECONDS, Presence
+from sinterwatch.mqtt.probes import closes_on, does_not_return
+from sinterwatch.mqtt.publisher import Publisher
 from sinterwatch.overview import Overview
 
 log = logging.getLogger(__name__)
 
-WINDOW = 100  # messages sent and not yet confirmed
+HEATS_WAIT_SECONDS = 10  # then the cameras go online without the heats' connection
 
 Kind = TypeVar("Kind", bound=Message)
 
@@ -39,35 +42,52 @@ class MqttTransport:
             if item := topics.input_from(delivery, cameras):
                 post(item)
             else:
-                log.warning("message for no configured camera", extra={"topic": delivery.topic})
+                log.warning("message on a topic that is not ours", extra={"topic": delivery.topic})
 
         on = Callbacks(
             deliver,
             connected=lambda *values: post(partial(self._on_connected, *values)),
             confirmed=lambda *values: post(partial(self._on_confirmed, *values)),
+            returned=lambda *values: post(partial(self._on_returned, *values)),
             subscribed=lambda: post(self.send),  # the first `online` may be waiting for this
+            session_lost=lambda: post(SessionLost()),
         )
-        self._clients = [MainClient(presence, on), *([HeatClient(presence, on)] if heats else [])]
+        self._clients: list[ReconnectingClient] = [
+            MainClient(presence, on, topics.main_subscriptions(cameras)),
+            *([HeatClient(presence, on, [topics.HEATS, topics.OUTCOMES])] if heats else []),
+        ]
         self.workers = {f"mqtt-{client.name}": client.step for client in self._clients}
+        self.problem: str | None = None
         self._presence = presence
         self._outbox = outbox
-        self._connection: Connection | None = None
-        self._unconfirmed: dict[int, int | None] = {}  # paho's message id -> outbox seq, if any
-        self._next_seq = 0
-        self._next_heartbeat = 0.0  # 0 until `online` has been sent on this connection
+        self._denials = Denials()
+        self._publisher: Publisher | None = None
+        self._next_heartbeat = 0.0
+        self._announced = False  # whether `online` has been sent on this connection
+        self._round_trip_failed = False  # the last that is known, on any connection
         self._signed_off = False
 
     @property
     def sending(self) -> bool:
-        return self._connection is not None and not self._connection.closed
+        publisher = self._publisher
+        return publisher is not None and not publisher.connection.closed
 
     @property
     def receiving(self) -> bool:
         return all(client.connection for client in self._clients[1:])
 
     @property
+    def delivering(self) -> bool:
+        publisher = self._publisher
+        proven = publisher is not None and publisher.round_trip.proven
+        return proven and self.sending and self.receiving and not self.problem
+
+    @property
     def idle(self) -> bool:
-        return not (self._outbox.pending or self._outbox.staged or self._unconfirmed)
+        publisher = self._publisher
+        return not (
+            self._outbox.pending or self._outbox.staged or (publisher and publisher.in_flight)
+        )
 
     def stage(self, message: Message) -> None:
         retain = type(message) in topics.RETAINED
@@ -88,47 +108,59 @@ class MqttTransport:
         ]
 
     def send(self) -> None:
-        due = self.sending and time.monotonic() >= self._next_heartbeat and not self._signed_off
-        # The first `online` tells the plant that heats are being received.
-        if due and (self._next_heartbeat or self.receiving):
-            self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
-            self._publish(topics.STATUS, self._presence.status("online"), retain=True)
-        while self._has_room() and self._next_seq <= self._outbox.last_seq:
-            if message := self._outbox.pending.get(self._next_seq):
-                # A superseded state is still sent, but never becomes the retained one.
-                retain = message.retain and not self._outbox.is_superseded(message)
-                self._publish(message.topic, message.payload, retain, message.seq)
-            self._next_seq += 1
+        if (publisher := self._publisher) and publisher.connection.closed:
+            self._retire_publisher()
+        elif publisher:
+            self._send_heartbeat(publisher)
+            publisher.send_outbox()
+            if publisher.round_trip.proven or publisher.round_trip.failed:
+                self._round_trip_failed = publisher.round_trip.failed
+        self.problem = self._find_problem()
 
     def send_picture(self, camera: str, jpeg: bytes) -> None:
-        if self._has_room():
-            self._publish(topics.fill(topics.PICTURES, camera), jpeg, retain=False)
+        if self._publisher and self.sending:
+            self._publisher.send_picture(topics.fill(topics.PICTURES, camera), jpeg)
 
     def sign_off(self) -> None:
         self._signed_off = True
-        self._publish(topics.STATUS, self._presence.status("offline"), retain=True)
+        if self._publisher:
+            self._publisher.send_status(self._presence.status("offline"), last=True)
 
     def close(self) -> None:
         """Unless all has been sent, the connection is dropped and the broker publishes the will."""
         for connection in filter(None, (client.connection for client in self._clients)):
             connection.close() if self.idle else connection.drop()
 
-    def _has_room(self) -> bool:
-        return self.sending and len(self._unconfirmed) < WINDOW
+    def _send_heartbeat(self, publisher: Publisher) -> None:
+        # The first `online` tells the plant that heats are being received.
+        due = time.monotonic() >= self._next_heartbeat or (self.receiving and not self._announced)
+        if due and not self._signed_off and publisher.send_status(self._presence.status("online")):
+            self._next_heartbeat, self._announced = time.monotonic() + HEARTBEAT_SECONDS, True
 
-    def _publish(
-        self, topic: str, payload: str | bytes, retain: bool, seq: int | None = None
-    ) -> None:
-        if self._connection:
-            self._unconfirmed[self._connection.publish(topic, payload, retain=retain)] = seq
+    def _find_problem(self) -> str | None:
+        settings, denied = self._presence.settings, self._denials.denied
+        problems = [
+            does_not_return(settings, topics.STATUS) if self._round_trip_failed else None,
+            closes_on(settings, denied) if denied else None,
+            *(client.problem for client in self._clients),
+        ]
+        return "; ".join(dict.fromkeys(filter(None, problems))) or None
+
+    def _retire_publisher(self) -> None:
+        if self._publisher:
+            self._publisher.on_lost()
+        self._publisher = None
 
     def _on_connected(self, connection: Connection, at_broker: dict[str, str]) -> None:
-        self._connection = connection
-        self._unconfirmed.clear()
-        self._next_seq = min(self._outbox.pending, default=self._outbox.last_seq + 1)
-        self._next_heartbeat = 0.0
+        self._retire_publisher()
+        self._publisher = Publisher(connection, self._outbox, self._denials)
+        self._next_heartbeat, self._announced = time.monotonic() + HEATS_WAIT_SECONDS, False
         self._outbox.reconcile_retained(at_broker)
 
     def _on_confirmed(self, connection: Connection, mid: int) -> None:
-        if connection is self._connection and (seq := self._unconfirmed.pop(mid)):
-            self._outbox.delivered(seq)
+        if self._publisher and connection is self._publisher.connection:
+            self._publisher.on_confirmed(mid)
+
+    def _on_returned(self, connection: Connection, delivery: Delivery) -> None:
+        if self._publisher and connection is self._publisher.connection:
+            self._publisher.on_returned(delivery)

@@ -107,7 +107,13 @@ class Daemon:
         config.mqtt.verify_files()
         self._journal = Journal(config.state_dir, config.journal)
         outbox, post = Outbox(self._journal), self._inbox.post
-        presence = Presence(config.mqtt, setup.instance, config.origin)
+        presence = Presence(
+            config.mqtt,
+            setup.instance,
+            config.origin,
+            config.state_dir,
+            lambda: self._setup.is_live,
+        )
         self._transport: Transport = MqttTransport(presence, outbox, post, config.streams)
         work = UnitOfWork(self._journal, outbox, self._transport)
         context = Context(work, self._inbox, Clock(), self._metrics, self._archive)

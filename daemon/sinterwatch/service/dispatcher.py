@@ -96,6 +96,7 @@ class Dispatcher:
             time=self._ticked_at,
             instance=self._instance,
             broker_connected=self._work.transport.sending and self._work.transport.receiving,
+            delivery_problem=self._work.transport.problem,
             outbox_depth=len(self._work.outbox.pending),
             journal_writable=self._work.journal.writable,
             disk_free_bytes=self._free_bytes,
@@ -141,8 +142,7 @@ class Dispatcher:
         for stream in self._streams:
             with self._catching(type(stream).__name__):
                 stream.tick()
-        if not work.transport.sending:
-            work.outbox.trim()
+        work.outbox.trim()
         work.outbox.forget_delivered()
 
     def _prune(self) -> None:

@@ -36,6 +36,8 @@ class Systemd:
         parts.append(f"active alarms: {sum(alarm.active for alarm in overview.alarms)}")
         parts.append("broker connected" if overview.broker_connected else "broker unreachable")
         parts += [f"{problem}: {cause}" for problem, cause in self.problems.items() if cause]
+        if overview.delivery_problem:
+            parts.append(f"not delivering: {overview.delivery_problem}")
         # A line break in a class name would begin an assignment of its own.
         return "STATUS=" + " ".join("; ".join(parts).split())
 

@@ -35,6 +35,12 @@ class Setup:
     problems: Mapping[str, str]  # why a stream is without its model
     bundles: Bundles
 
+    @property
+    def is_live(self) -> bool:
+        """Whether it takes heats or new frames, which a replay or a simulated camera does not."""
+        live = (each.origin == "live" or each.at_end == "follow" for each in self.cameras.values())
+        return self.config.bof is not None or any(live)
+
     def origin_of(self, source: str) -> Origin:
         if source in self.cameras:
             return self.cameras[source].origin

@@ -17,6 +17,10 @@ class Transport(Protocol):
     @property
     def receiving(self) -> bool: ...
     @property
+    def delivering(self) -> bool: ...  # a round trip has proven it
+    @property
+    def problem(self) -> str | None: ...  # why not, where the other end is there but refuses
+    @property
     def idle(self) -> bool: ...  # all that was staged has been delivered
 
     def stage(self, message: Message) -> None: ...  # into the outbox, for the next commit

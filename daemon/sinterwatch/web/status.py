@@ -52,4 +52,6 @@ def daemon_problems(overview: Overview, now: datetime) -> list[str]:
         problems.append("the daemon is not responding")
     if not overview.journal_writable:
         problems.append("the journal cannot be written")
+    if overview.delivery_problem:
+        problems.append("messages are not delivered over MQTT")
     return problems

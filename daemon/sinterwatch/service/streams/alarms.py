@@ -12,7 +12,14 @@ from pydantic import BaseModel, Field, ValidationError
 from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
 from sinterwatch.messages.alarms import AlarmMessage, Command, CommandReply, Event, Transition
 from sinterwatch.messages.envelope import Origin, explain
-from sinterwatch.messages.inputs import ClockStep, CommandInput, Failure, Input, RetainedAlarms
+from sinterwatch.messages.inputs import (
+    ClockStep,
+    CommandInput,
+    Failure,
+    Input,
+    RetainedAlarms,
+    SessionLost,
+)
 from sinterwatch.overview import Overview
 from sinterwatch.service.setup import Setup
 from sinterwatch.service.streams.base import Context
@@ -42,6 +49,8 @@ class AlarmStream:
             case CommandInput():
                 self._on_command(item)
                 self._work.after_commit(item.ack)
+            case SessionLost():
+                self.notify(AlarmSystem.on_session_lost)
             case ClockStep(seconds):
                 self.system.clock_stepped(seconds)
                 self._unsaved = True
@@ -59,6 +68,8 @@ class AlarmStream:
         """Unlike `notify`, this saves only after a transition, so an idle daemon seldom writes."""
         journal, now = self._work.journal, self._context.clock.now()
         self._announce(self.system.on_disk(journal.reserve.free_bytes(), journal.writable, now))
+        transport = self._work.transport
+        self._announce(self.system.on_delivery(transport.problem, transport.delivering, now))
         self._announce(self.system.tick(now))
         if loss := journal.take_loss():
             self.notify(AlarmSystem.on_state_lost, loss)
