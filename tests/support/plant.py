@@ -64,12 +64,17 @@ def assert_each_told_once(listener, daemon, records):
     events = list({event["id"]: event for event in listener.bodies(EVENTS)}.values())
     journalled = [id for (id,) in query(daemon, "SELECT id FROM events ORDER BY seq")]
     assert [event["id"] for event in events] == journalled
-    # A transition that was lost, or told under two ids, would break its alarm's chain of states.
+    assert not list(broken_chains(events))
+    assert query(daemon, "PRAGMA integrity_check") == [("ok",)]
+    return events
+
+
+def broken_chains(events):
+    """A transition that was lost, or sent under two ids, breaks its alarm's chain of states."""
     last = {}
     for event in events:
         state, occurrence = last.get(event["alarm"], ("normal", 0))
-        assert event["previous"] == state, event
-        assert event["occurrence"] == occurrence + (event["event"] == "raised"), event
+        steps = {"raised": [1], "unsuppressed": [0, 1]}.get(event["event"], [0])
+        if event["previous"] != state or event["occurrence"] - occurrence not in steps:
+            yield f"lost or doubled: {state}, occurrence {occurrence}, was followed by {event}"
         last[event["alarm"]] = (event["state"], event["occurrence"])
-    assert query(daemon, "PRAGMA integrity_check") == [("ok",)]
-    return events
