@@ -1,11 +1,7 @@
-"""The delivery guarantee, against real Mosquitto and the real process.
-
-TEST_KILLS=100 runs the long form of the first test.
-"""
+"""The delivery guarantee, against real Mosquitto and the real process. Kills are in test_chaos."""
 
 import errno
 import os
-import random
 import subprocess
 import sys
 import time
@@ -33,7 +29,6 @@ from tests.support.plant import (
     wait_for_results,
 )
 
-KILLS = int(os.environ.get("TEST_KILLS", "10"))
 EXCURSIONS = "under:8,normal:8"
 
 
@@ -54,27 +49,6 @@ def settle(daemon, listener, records):
     (last,) = query(daemon, "SELECT id FROM verdicts ORDER BY seq DESC LIMIT 1")[0]
     listener.wait_for(STATE, id=last)
     return assert_each_told_once(listener, daemon, records)
-
-
-@pytest.mark.timeout(420 + 20 * KILLS)
-def test_kills_at_random_moments(broker, start_daemon, config):
-    chance = random.Random(5)
-    listener, records = broker.subscriber(), heat_records(60 * KILLS)
-    daemon = start_daemon(config)
-    listener.wait_for(STATUS, state="online")
-    for kill in range(KILLS):
-        time.sleep(chance.uniform(0, 2))
-        for record in records[60 * kill : 60 * kill + 60]:
-            listener.publish(HEATS, record)
-        listener.publish(HEATS, {"heat_id": f"bad-{kill}"})
-        time.sleep(chance.uniform(0, 0.08))  # most kills land in the middle of this burst
-        daemon.kill()
-        daemon.start(wait=kill % 4 != 3 or kill == KILLS - 1)  # and some during the start
-    listener.wait_for(REJECTED, heat_id=f"bad-{KILLS - 1}")
-    listener.wait_for(EVENTS, lambda event: event["alarm"].startswith("strand1/"), event="raised")
-    assert len(settle(daemon, listener, records)) > KILLS
-    assert len({rejection["id"] for rejection in listener.bodies(REJECTED)}) == KILLS
-    assert listener.bodies(STATUS, state="offline")
 
 
 @pytest.mark.parametrize("forget", [False, True], ids=["sessions kept", "sessions lost"])

@@ -5,9 +5,10 @@ from datetime import timedelta
 
 import pytest
 
+from sinterwatch.capture.memory import MemoryUpdate
 from sinterwatch.errors import InputError
 from sinterwatch.messages.alarms import Command
-from sinterwatch.service.streams.camera import CameraStream
+from sinterwatch.service.streams.camera import CameraInput, CameraStream
 from tests.support.broker import wait_until
 from tests.support.core import Core
 from tests.support.daemon import sinterwatch
@@ -67,6 +68,7 @@ def test_a_corrupt_journal_raises_an_alarm(tmp_path, monkeypatch, ending):
 
 
 LIVE = '[cameras.strand1]\nsource = "rtsp://127.0.0.1:1/"\n'
+FOLLOWED = '[cameras.strand1]\nsource = "share"\nat_end = "follow"\n'
 
 
 @pytest.mark.parametrize(
@@ -77,20 +79,29 @@ LIVE = '[cameras.strand1]\nsource = "rtsp://127.0.0.1:1/"\n'
         ('[cameras.trial]\nsource = "recorded"', True),
         (f'{LIVE}[cameras.trial]\nsource = "recorded"', False),
         (LIVE.replace("strand1", "renamed"), False),
+        (FOLLOWED, False),
     ],
-    ids=["replay", "simulator", "another name", "beside the plant", "another live camera"],
+    ids=[
+        "replay",
+        "simulator",
+        "another name",
+        "beside the plant",
+        "another live camera",
+        "followed",
+    ],
 )
-def test_a_trial_may_not_take_the_place_of_the_plant(tmp_path, cameras, refused):
-    def start(text):
+@pytest.mark.parametrize("plant", [LIVE, FOLLOWED], ids=["live", "followed"])
+def test_a_trial_may_not_take_the_place_of_the_plant(tmp_path, plant, cameras, refused):
+    def start(text, *inputs):
         core = Core(tmp_path, f'state_dir = "."\n{text}', *[strand1] * ("strand1" in text))
-        core.step()
+        core.step(*inputs)
         core.journal.close()
 
     def strand1(*parts):
         return CameraStream("strand1", *parts)
 
     start('[cameras.strand1]\nsource = "sim://"')  # a trial may grow into a plant
-    start(LIVE)
+    start(plant, CameraInput("strand1", MemoryUpdate(files_done=(1,) * (plant == FOLLOWED))))
     if refused:
         with pytest.raises(InputError, match=r"history of strand1.*its own state_dir"):
             start(cameras)

@@ -1,9 +1,10 @@
 """Reading the journal while the daemon writes it. No query takes longer as the journal grows."""
 
 import json
+import sqlite3
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -125,12 +126,14 @@ class History:
     def live_cameras(self) -> list[str | None]:
         """Those whose retained state came from the plant. None stands for the converters."""
         rows = self._select(
-            "SELECT DISTINCT json_extract(payload, '$.camera') FROM retained "
-            "WHERE json_extract(payload, '$.origin') = 'live' "
-            "AND json_extract(payload, '$.alarm') IS NULL",
+            "SELECT json_extract(payload, '$.camera'), json_extract(payload, '$.origin') "
+            "FROM retained WHERE json_extract(payload, '$.alarm') IS NULL",
             [],
         )
-        return [camera for (camera,) in rows]
+        followed = []  # their origin is `replay`
+        with suppress(sqlite3.OperationalError):  # an earlier format has no such table
+            followed = self._select("SELECT DISTINCT camera FROM followed_files", [])
+        return [camera for camera, origin in rows if origin == "live" or (camera,) in followed]
 
     def first_time(self, camera: str) -> float | None:
         return self._select("SELECT min(time) FROM verdicts WHERE camera = ?", [camera])[0][0]

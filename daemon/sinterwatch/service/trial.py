@@ -10,7 +10,8 @@ from sinterwatch.journal.history import History
 
 def refuse_trial_on_plant(config: Config) -> None:
     """A trial beside the plant's streams is allowed. One in their place would end their alarms."""
-    trials = {name for name, camera in config.cameras.items() if camera.origin != "live"}
+    cameras = config.cameras.items()
+    trials = {name for name, camera in cameras if camera.is_recording or camera.kind == "sim"}
     if not trials:
         return
     try:

@@ -45,7 +45,8 @@ def clear_faces(bundle):
     for frame, state, _ in labelled_faces(100, 3, Options.of("sim://?size=320x240")):
         if state in faces and len(faces[state]) < 3:
             verdict = builder.verdict(frame)
-            if verdict.state == state and verdict.confidence > 0.9:
+            even = verdict.red_layer.evenness > 0.7
+            if verdict.state == state and verdict.confidence > 0.9 and even:
                 faces[state].append(frame)
         if all(len(each) == 3 for each in faces.values()):
             return faces
