@@ -1,12 +1,16 @@
 """What happens to the state folder, and what a trial may do to it."""
 
 import shutil
+import signal
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
 from sinterwatch.capture.memory import MemoryUpdate
 from sinterwatch.errors import InputError
+from sinterwatch.journal.database import open_for_reading
 from sinterwatch.messages.alarms import Command
 from sinterwatch.service.streams.camera import CameraInput, CameraStream
 from tests.support.broker import wait_until
@@ -48,6 +52,32 @@ def test_a_folder_emptied_or_removed_loses_no_heat(broker, start_daemon, sim_bof
     assert daemon.stop() == 0 and "Traceback" not in daemon.log
     assert query(daemon, "SELECT count(*) FROM heats") == [(30,)]
     assert_each_told_once(listener, daemon, records)
+
+
+def test_occurrence_goes_up_after_a_restore(broker, start_daemon, tmp_path):
+    listener, daemon = broker.subscriber(), start_daemon("")
+
+    def raise_and_clear(times):
+        for _ in range(times):
+            for text, event in (("broken =", "raised"), ("", "cleared")):
+                before = len(listener.bodies(EVENTS, alarm="daemon/config", event=event))
+                daemon.config.write_text(text)
+                daemon.process.send_signal(signal.SIGHUP)
+                listener.wait_for(EVENTS, alarm="daemon/config", event=event, count=before + 1)
+
+    raise_and_clear(1)
+    with closing(sqlite3.connect(tmp_path / "backup")) as backup:
+        wait_until(lambda: not query(daemon, "SELECT 1 FROM outbox"))
+        with closing(open_for_reading(daemon.state_dir)) as journal:
+            journal.backup(backup)
+    raise_and_clear(2)
+    assert daemon.stop() == 0
+    (tmp_path / "backup").replace(daemon.state_dir / "journal.sqlite3")
+    daemon.start()
+    listener.wait_for(EVENTS, alarm="daemon/config", event="updated", occurrence=3)
+    raise_and_clear(1)
+    counts = [alarm["occurrence"] for alarm in listener.bodies("sinterwatch/alarms/daemon/config")]
+    assert counts == sorted(counts) and counts[-1] == 4
 
 
 @pytest.mark.parametrize("ending", ["acknowledged", "a day later"])

@@ -1,14 +1,22 @@
 """Every topic, below the prefix: the input that each brings, and where each message goes."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from paho.mqtt.client import topic_matches_sub as matches
+from pydantic import ValidationError
 
-from sinterwatch.messages.alarms import AlarmMessage, CommandReply, Event
+from sinterwatch.messages.alarms import Alarm, AlarmMessage, CommandReply, Event
 from sinterwatch.messages.bof import HeatResult, LatestResult, Rejection
 from sinterwatch.messages.envelope import Message
-from sinterwatch.messages.inputs import CommandInput, Input, RecordsInput, StrandInput
+from sinterwatch.messages.inputs import (
+    CommandInput,
+    Input,
+    RecordsInput,
+    RetainedAlarms,
+    StrandInput,
+)
 from sinterwatch.messages.names import escape_name
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.mqtt.connection import Delivery
@@ -60,6 +68,15 @@ def retained_for(overview: Overview) -> set[str]:
         *(fill(LATEST, converter) for converter in (overview.bof.latest if overview.bof else ())),
         *(f"alarms/{alarm.alarm}" for alarm in overview.alarms),
     }
+
+
+def alarms_in(retained: Mapping[str, str]) -> RetainedAlarms:
+    occurrences = {}
+    for payload in retained.values():
+        with suppress(ValidationError):
+            alarm = Alarm.model_validate_json(payload)
+            occurrences[alarm.alarm] = alarm.occurrence
+    return RetainedAlarms(occurrences)
 
 
 def input_from(delivery: Delivery, cameras: Collection[str]) -> Input | None:

@@ -44,9 +44,13 @@ class MqttTransport:
             else:
                 log.warning("message on a topic that is not ours", extra={"topic": delivery.topic})
 
+        def connected(connection: Connection, at_broker: dict[str, str]) -> None:
+            post(topics.alarms_in(at_broker))
+            post(partial(self._on_connected, connection, at_broker))
+
         on = Callbacks(
             deliver,
-            connected=lambda *values: post(partial(self._on_connected, *values)),
+            connected=connected,
             confirmed=lambda *values: post(partial(self._on_confirmed, *values)),
             returned=lambda *values: post(partial(self._on_returned, *values)),
             subscribed=lambda: post(self.send),  # the first `online` may be waiting for this
