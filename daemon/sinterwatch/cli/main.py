@@ -26,8 +26,7 @@ from sinterwatch.cli import (
     train_bof,
     train_sinter,
 )
-from sinterwatch.disk.names import printable
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, printable
 
 train = typer.Typer(help="Train a bundle from labelled frames or heats.", no_args_is_help=True)
 train.command("sinter")(train_sinter.train_sinter)

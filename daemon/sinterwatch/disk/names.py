@@ -1,4 +1,4 @@
-"""Users' text as one folder name, and file names as text."""
+"""Users' text as one folder name."""
 
 import re
 
@@ -7,11 +7,6 @@ _UNSAFE = re.compile(
     r"|^[._@$~ ]|\.(?=csv\Z)|\+(?=found\Z)",  # what would be hidden, climb out, or pass for junk
     re.IGNORECASE,
 )
-
-
-def printable(text: str) -> str:
-    r"""Show the bytes of a file name that are not UTF-8 as `\xb8`. No message can hold them."""
-    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def folder_name(text: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sinterwatch.disk.atomic import write_atomically
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, printable
 from sinterwatch.frames.formats import irb, stored
 from sinterwatch.frames.formats.arrays import NPY_MAGIC, RawFrame, read_npy
 from sinterwatch.frames.formats.exports import read_export
@@ -49,7 +49,7 @@ def try_frame(path: Path) -> Frame | Unreadable:
     try:
         return read_frame(path)
     except InputError as error:
-        return Unreadable(str(path), str(error).removeprefix(f"{path}: "))
+        return Unreadable(str(path), str(error).removeprefix(printable(f"{path}: ")))
 
 
 def _read(path: Path) -> Frame:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sinterwatch.disk.names import printable
+from sinterwatch.errors import printable
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import NE107, Condition, Health
 from sinterwatch.sinter.fouling import FaceSummary, FoulingMonitor

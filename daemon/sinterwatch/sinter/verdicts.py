@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from sinterwatch.disk.names import printable
-from sinterwatch.errors import InputError
+from sinterwatch.errors import InputError, printable
 from sinterwatch.frames.files import try_frame
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable
@@ -96,7 +95,7 @@ class VerdictBuilder:
             "camera": self.camera,
             "model": self.recogniser.id if self.recogniser else None,
         }
-        return Verdict(quality=quality, reason=reason and printable(reason), **ours | fields)
+        return Verdict(quality=quality, reason=reason, **ours | fields)
 
     def _recognise(
         self, frame: Frame, health: Health | None

@@ -1,5 +1,6 @@
 """Image folders as plants keep them, and splits that do not leak."""
 
+import os
 import shutil
 from datetime import UTC, datetime, timedelta
 
@@ -177,3 +178,13 @@ def test_a_sample_keeps_rare_classes_and_hardly_changes_with_a_new_frame():
     before, after = (set(stable_sample(labels[:n], digests[:n], 30)) for n in (100, 101))
     assert len(before) == 30 and before >= set(range(5))
     assert len(after - before) <= 1
+
+
+def test_a_name_that_is_not_utf8_can_be_stored_in_a_notice(tmp_path):
+    (folder := tmp_path / "normal").mkdir()
+    name = os.fsdecode("正常".encode("gbk"))
+    for copy in ("1", "2"):
+        np.save(folder / f"{name}{copy}.npy", np.arange(24.0).reshape(4, 6))
+    (folder / f"{name}.png").touch()
+    notices = "".join(read_dataset(tmp_path, FaceSettings()).notices).encode()
+    assert notices.count(rb"normal/\xd5\xfd\xb3\xa3") == 3

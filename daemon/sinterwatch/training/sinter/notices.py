@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from sinterwatch.errors import printable
+
 MAX_LISTED = 5
 MIN_SCORED_FRAMES = 10  # of a class, among those scored
 MIN_EPISODES = 3
@@ -9,7 +11,7 @@ MIN_EPISODES = 3
 
 def listed(items: Sequence[str]) -> str:
     more = f"; and {len(items) - MAX_LISTED} more" if len(items) > MAX_LISTED else ""
-    return "; ".join(items[:MAX_LISTED]) + more
+    return printable("; ".join(items[:MAX_LISTED])) + more
 
 
 def thin_classes(scored_frames: Mapping[str, int], episodes: Mapping[str, int]) -> list[str]:
