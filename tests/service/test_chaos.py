@@ -49,6 +49,7 @@ def assert_that_mistakes_are_noticed(plant):
     assert "pallets were" in found(go_on_burning)
     assert "cleared while" in found(lambda a: a.burns.clear() or a.burns.append("under"))
     assert "falsely normal" in found(lambda a: a.told[STATE][under["id"]].update(state="normal"))
+    assert "false alarm: daemon/" in found(lambda a: a.alarms.clear())
     assert "does not hold" in found(lambda a: a.heats.add("never stored"))
     assert "has no verdict" in found(lambda a: a.old_files.add("never read"))
     forgotten = found(lambda account: None, retained={})

@@ -7,8 +7,6 @@ from tests.support.plant import EVENTS, REJECTED, RESULTS, STATE, STATUS, broken
 
 ABNORMAL = "strand1/abnormal"
 SURE_AFTER = 5  # pallets of one burn in a row, after which the alarm must agree with them
-# Any other alarm has no cause in this plant. Those of single heats are left out.
-EXPECTED_ALARMS = (ABNORMAL, "daemon/config", "daemon/state_lost", "bof/session_lost")
 
 
 class Account:
@@ -19,6 +17,7 @@ class Account:
         self.burns = []  # one for each run of like pallets
         self.in_a_row = 0  # pallets of the last burn, since the strand last started
         self.stopped = False
+        self.alarms = Counter()  # how often a fault has given each of the daemon's own a cause
         self.told = defaultdict(dict)  # topic -> id -> body
         self._changed = []
 
@@ -77,8 +76,9 @@ class Account:
 
     def _wrong_alarms(self):
         events = self.told[EVENTS].values()
-        for alarm in {event["alarm"] for event in events if event["event"] == "raised"}:
-            if alarm not in EXPECTED_ALARMS and not alarm.startswith("bof-"):
+        raised = Counter(event["alarm"] for event in events if event["event"] == "raised")
+        for alarm in raised - self.alarms:
+            if alarm != ABNORMAL and not alarm.startswith("bof-"):  # single heats raise those
                 yield f"false alarm: {alarm}"
         own = [event for event in events if event["alarm"] == ABNORMAL]
         counts = Counter(event["event"] for event in own)

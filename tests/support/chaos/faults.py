@@ -37,9 +37,9 @@ def reload(plant):
 
 
 def refused_reload(plant):
-    good, raised = plant.daemon.config.read_text(), _count(plant, "daemon/config")
+    good = plant.daemon.config.read_text()
     _reload(plant, "broken =", "reload refused")
-    wait_until(lambda: _count(plant, "daemon/config") > raised)
+    _await_alarm(plant, "daemon/config")
     _reload(plant, good, "reloaded")
 
 
@@ -61,6 +61,7 @@ def broker_reset(plant):
     plant.retained()
     plant.daemon.process.send_signal(signal.SIGCONT)
     wait_until(lambda: plant.retained().get(STATUS, {}).get("state") == "online")
+    _await_alarm(plant, "daemon/heats_missing")
 
 
 def strand_signal(plant):
@@ -90,10 +91,11 @@ def old_files(plant):
 
 
 def journal_deleted(plant):
-    raised = _count(plant, "daemon/state_lost")
+    plant.daemon.process.send_signal(signal.SIGSTOP)  # or each file could be a loss of its own
     for file in list(plant.daemon.state_dir.glob("journal.sqlite3*")):
-        file.unlink(missing_ok=True)
-    wait_until(lambda: _count(plant, "daemon/state_lost") > raised)
+        file.unlink()
+    plant.daemon.process.send_signal(signal.SIGCONT)
+    _await_alarm(plant, "daemon/state_lost")
 
 
 # Twenty, so that a run of twenty meets each.
@@ -123,5 +125,9 @@ def _reload(plant, text, answer):
     plant.daemon.wait_for_log(answer, before + 1)
 
 
-def _count(plant, alarm):
-    return len(plant.told(EVENTS, alarm=alarm, event="raised"))
+def _await_alarm(plant, alarm):
+    plant.account.alarms[alarm] += 1
+    wait_until(
+        lambda: len(plant.told(EVENTS, alarm=alarm, event="raised")) >= plant.account.alarms[alarm],
+        what=lambda: f"falsely normal: {alarm} was not raised",
+    )

@@ -29,7 +29,7 @@ def run_faults(plant, count):
             account.in_a_row = 0
         plant.write_pallet()
         plant.write_pallet()
-        if chance.random() < 0.5:
+        if chance.random() < 0.35:
             time.sleep(chance.uniform(1, 1.5))  # about when the files have settled, and are taken
         plant.send_heats(30)
         time.sleep(chance.uniform(0, 0.02))
