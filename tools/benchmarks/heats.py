@@ -9,21 +9,22 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV, KFold
-from sklearn.svm import SVC, SVR
 
 from sinterwatch.bof.classifier import HeatClassifier
-from sinterwatch.bof.labels import Tolerances, true_labels
+from sinterwatch.bof.correction import WINDOW, PastHeat
+from sinterwatch.bof.drift import measure_bias
+from sinterwatch.bof.labels import Tolerances
 from sinterwatch.bof.records import parse_heats
 from sinterwatch.bof.settings import RecordSettings
-from sinterwatch.bof.table import classify_table
-from sinterwatch.learn.metrics import auc
+from sinterwatch.bof.table import classify_table, score_table
 from sinterwatch.simulator.converter import write_heats
 from sinterwatch.tables.read import read_table
-from sinterwatch.training.bof.baseline import plain_features
+from sinterwatch.tables.write import write_csv
+from sinterwatch.training.bof.evaluate import evaluate_bof
 from sinterwatch.training.bof.heats import Columns, read_training_heats
-from sinterwatch.training.bof.train import split, train_bof
+from sinterwatch.training.bof.train import EARLIER_SHARE, train_bof
 from tools.benchmarks._common import DATA, show, side_by_side
+from tools.benchmarks._heat_peers import Peers
 
 EVRAZ = DATA / "heats" / "evraz.csv"
 ROLES = Columns("heat_id", "end_temp", "target_temp")
@@ -31,7 +32,8 @@ AT_CHARGE = [
     *("grade", "cast_route", "lance_age", "hm_weight", "hm_temp", "scrap_weight"),
     *(f"hm_{element}" for element in ("si", "mn", "s", "p", "cr", "ni", "cu", "v", "ti")),
 ]
-TOLERANCES = Tolerances()
+TOTALS = ("o2_chronom_sum", "o2_flow_sum", "blow_s", "heat_s", "offgas_co_sum", "offgas_co2_sum")
+SHIFT_CELSIUS = 15
 
 
 def run(quick: bool) -> None:
@@ -39,7 +41,8 @@ def run(quick: bool) -> None:
         folder = Path(name)
         if EVRAZ.exists():
             accuracy(folder, quick)
-            speed(folder / "end-0")
+            deployed(folder)
+            speed(folder / "earlier")
         else:
             print("The public heats are absent: set TEST_DATA_DIR.")
         scale(folder, 500 if quick else 2700)
@@ -48,12 +51,18 @@ def run(quick: bool) -> None:
 def accuracy(folder: Path, quick: bool) -> None:
     print("evraz.csv, later 40%: AUC of within_10, within_15, too_cold, too_hot")
     runs = [train_bof(EVRAZ, folder / f"end-{s}", ROLES, seed=s) for s in range(1 if quick else 5)]
-    by_seed = np.array([[s.auc[0] for s in each.predictions.scores.values()] for each in runs])
+    by_seed = np.array([_aucs(each.predictions) for each in runs])
     ours = by_seed.mean(axis=0)
-    _show_aucs(f"ours, mean of {len(runs)} seeds", ours, "at least 0.68", ours.mean() >= 0.68)
+    _show_aucs(f"ours, mean of {len(runs)} seeds", ours, "at least 0.735", ours.mean() >= 0.735)
     show("  too_cold", f"{ours[2]:.3f}", "at least 0.80", ours[2] >= 0.80)
     show("  too_hot", f"{ours[3]:.3f}", "at least 0.71", ours[3] >= 0.71)
     _show_aucs("  worst seed", by_seed[by_seed.mean(axis=1).argmin()])
+    miss = np.mean([each.predictions.mean_miss for each in runs])
+    show("  mean miss", f"{miss:.2f} °C", "at most 16.3 °C", miss <= 16.3)
+    held = np.mean([each.predictions.coverage for each in runs])
+    show("  errors within the 80% interval", f"{held:.1%}", "76 to 84%", 0.76 <= held <= 0.84)
+    _show_aucs("  uncorrected", np.mean([_aucs(each.uncorrected) for each in runs], axis=0))
+    show("    mean miss", f"{np.mean([each.uncorrected.mean_miss for each in runs]):.2f} °C")
     scores = runs[0].predictions.scores.values()
     show("  Brier score", " ".join(f"{score.brier:.3f}" for score in scores))
     show(
@@ -64,43 +73,81 @@ def accuracy(folder: Path, quick: bool) -> None:
             f"  {label} alarms: precision, recall",
             f"{score.precision[0]:.2f} {score.recall[0]:.2f}",
         )
-    held_out = runs[0].predictions
-    misses = f"{held_out.mean_miss:.1f}, {np.abs(held_out.errors).mean():.1f} °C"
-    show("  mean miss of the expected error, and of the target alone", misses)
-    charge = train_bof(EVRAZ, folder / "charge", replace(ROLES, inputs=AT_CHARGE)).predictions
-    _show_aucs("ours, charge-time inputs", [score.auc[0] for score in charge.scores.values()])
+    show("  mean miss of the target alone", f"{np.abs(runs[0].predictions.errors).mean():.1f} °C")
+    charge = train_bof(EVRAZ, folder / "charge", replace(ROLES, inputs=AT_CHARGE))
+    _show_aucs("ours, charge-time inputs", _aucs(charge.predictions))
+    _show_aucs("  uncorrected", _aucs(charge.uncorrected))
 
-    svc, svr = peers(quick)
-    _show_aucs("tuned SVC for each label", svc)
-    _show_aucs("tuned SVR on the error", svr, "ours ahead (aim)", ours.mean() > np.mean(svr))
+    peers = Peers(read_training_heats(EVRAZ, ROLES, Tolerances()), quick)
+    rivals = {f"tuned SVC for each label, {form}": aucs for form, aucs in peers.svc().items()}
+    regressors = {f"tuned SVR, {form}": figures for form, figures in peers.svr().items()}
+    for name, (aucs, miss) in (
+        regressors | {"our corrector alone": peers.corrector_alone()}
+    ).items():
+        rivals[f"{name}: mean miss {miss:.2f} °C"] = aucs
+    for name, aucs in rivals.items():
+        _show_aucs(name, aucs, "ours ahead", ours.mean() > np.mean(aucs))
 
 
-def peers(quick: bool) -> tuple[list[float], list[float]]:
-    """On the same rows and columns, z-scored, and tuned on the same four folds."""
-    heats = read_training_heats(EVRAZ, ROLES, TOLERANCES)
-    earlier, later = split(heats)
-    features = plain_features(heats, earlier)
-    scale = 1 / features[earlier].var(axis=0).sum()
-    gammas = scale * np.array([0.1] if quick else [0.03, 0.1, 0.3, 1])
-    truths = true_labels(heats.errors, TOLERANCES)
+def deployed(folder: Path) -> None:
+    """A bundle that was trained on the earlier heats meets the later ones, and changed ones."""
+    table, bundle = read_table(EVRAZ), folder / "earlier"
+    boundary = int(EARLIER_SHARE * len(table.rows))
 
-    def tuned(estimator, costs, target, scoring):
-        grid = {"C": costs[1:3] if quick else costs, "gamma": gammas}
-        search = GridSearchCV(estimator, grid, scoring=scoring, cv=KFold(4))
-        return search.fit(features[earlier], target[earlier])
-
-    svc = [
-        auc(
-            t[later], tuned(SVC(), [0.3, 1, 3, 10], t, "roc_auc").decision_function(features[later])
+    def written(rows, columns=(), change=float) -> Path:
+        at, path = [table.index(name) for name in columns], folder / "part.csv"
+        changed = (
+            [change(float(cell)) if i in at and cell else cell for i, cell in enumerate(row)]
+            for row in rows
         )
-        for t in truths.values()
-    ]
-    svr = tuned(SVR(epsilon=3), [10, 30, 100, 300], heats.errors, "neg_mean_absolute_error")
-    error = svr.predict(features[later])
-    rankings = (-np.abs(error), -np.abs(error), -error, error)
-    return svc, [
-        auc(t[later], ranking) for t, ranking in zip(truths.values(), rankings, strict=True)
-    ]
+        with path.open("w", encoding="utf-8", newline="") as file:
+            write_csv(file, table.names, changed)
+        return path
+
+    train_bof(written(table.rows[:boundary]), bundle, ROLES)
+    later, classifier = table.rows[boundary:], HeatClassifier.load(bundle)
+    plain = evaluate_bof(bundle, written(later))
+    _show_aucs("trained on the earlier heats, then `evaluate`", _aucs(plain.predictions))
+    show("  mean miss", f"{plain.predictions.mean_miss:.2f} °C")
+    show("  errors within the 80% interval", f"{plain.predictions.coverage:.1%}")
+    show("  bias alarms", str(len(plain.biased_from)), "at most 1", len(plain.biased_from) <= 1)
+    cold = evaluate_bof(bundle, written(later, ["end_temp"], lambda c: c - SHIFT_CELSIUS))
+    misses = f"{cold.predictions.mean_miss:.1f}, {cold.uncorrected.mean_miss:.1f} °C"
+    show(f"  readings {SHIFT_CELSIUS} °C lower: mean miss, and uncorrected", misses)
+
+    ordinary, early = (
+        list(score_table(classifier, read_table(written(later, TOTALS, lambda v, s=s: s * v))))
+        for s in (1, 0.6)
+    )
+    flagged = np.mean([isinstance(each, str) or each.doubtful for each in early])
+    show("  totals at 60%: not `good`", f"{flagged:.1%}", "at least 95%", flagged >= 0.95)
+    scores = [each for each in ordinary if not isinstance(each, str)]
+    wrongly = np.mean([bool(each.mid_blow) for each in scores])
+    show("  ordinary heats called mid-blow", f"{wrongly:.1%}", "at most 5%", wrongly <= 0.05)
+    errors = np.where([each.plausible for each in scores], plain.predictions.errors, np.nan)
+    _bias_delays(scores, errors, classifier.corrector.deviation)
+
+
+def _bias_delays(scores, errors, deviation) -> None:
+    features, answers = (
+        np.array([s.features for s in scores]),
+        np.array([s.answers for s in scores]),
+    )
+
+    def delay(start, shift) -> float:
+        """Heats until the evidence is that of an alarm, in the direction of the shift."""
+        misses = errors - answers[:, 4] + shift * (np.arange(len(errors)) >= start)
+        past = list(map(PastHeat, features, misses))
+        for count in range(1, 151):
+            bias = measure_bias(past[: start + count], deviation)
+            if bias and bias.evidence >= 1 and bias.celsius * shift > 0:
+                return count
+        return np.inf
+
+    for shift in (-SHIFT_CELSIUS, SHIFT_CELSIUS):
+        delays = np.array([delay(start, shift) for start in range(0, len(errors) - 150, 25)])
+        what = f"  shifts of {shift:+} °C found within 60 heats (median {np.median(delays):.0f})"
+        show(what, f"{sum(delays <= 60)} of {len(delays)}", "all", max(delays) <= 60)
 
 
 def speed(bundle: Path) -> None:
@@ -114,13 +161,17 @@ def speed(bundle: Path) -> None:
         for heat in texts
     ]
 
-    def score(heats):
+    full = [PastHeat(row[:-1], row[-1]) for row in classifier.corrector.training_heats] * 2
+
+    def score(heats, past):
         payloads = [json.dumps(heat).encode() for heat in heats]
 
         def call():
             for payload in payloads:
                 (record,) = parse_heats(payload, settings)
-                classifier.classify(record, instance="bench", origin="replay").model_dump_json()
+                classifier.classify(
+                    record, past, instance="bench", origin="replay"
+                ).model_dump_json()
                 classifier.known_inputs(record)
 
         return call
@@ -128,10 +179,20 @@ def speed(bundle: Path) -> None:
     def whole_table():
         list(classify_table(classifier, EVRAZ, encoding=None, instance="bench", origin="replay"))
 
-    seconds = side_by_side(5, numbers=score(numbers), texts=score(texts), table=whole_table)
-    for form, what in (("numbers", "one heat, message to result"), ("texts", "  numbers as text")):
+    seconds = side_by_side(
+        5,
+        numbers=score(numbers, full),
+        texts=score(texts, full),
+        alone=score(numbers, []),
+        table=whole_table,
+    )
+    for form, what in (
+        ("numbers", f"one heat, message to result, corrected by {WINDOW} readings"),
+        ("texts", "  numbers as text"),
+        ("alone", "  with no readings"),
+    ):
         milliseconds = 1000 * seconds[form] / len(texts)
-        show(what, f"{milliseconds:.2f} ms", "under 1 ms", milliseconds < 1)
+        show(what, f"{milliseconds:.2f} ms", "under 5 ms", milliseconds < 5)
     show("a table, read and classified", f"{len(table.rows) / seconds['table']:,.0f} heats/s")
 
 
@@ -161,6 +222,10 @@ def _train_alone(folder: Path, count: int) -> tuple[float, float]:
     if status:
         raise RuntimeError(f"training on {count} heats failed")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
+
+
+def _aucs(predictions) -> list[float]:
+    return [score.auc[0] for score in predictions.scores.values()]
 
 
 def _show_aucs(what: str, aucs, target: str = "", met: bool | None = None) -> None:

@@ -1,6 +1,7 @@
 """Scoring heats with a BOF bundle."""
 
-from collections.abc import Iterator, Sequence
+import io
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from sinterwatch.bof.correction import Corrector, Estimate, PastHeat, log_odds
 from sinterwatch.bof.features import Encoder, Inputs, category
 from sinterwatch.bof.labels import label_names, label_probabilities
-from sinterwatch.bof.manifest import GRAPH, BofManifest
+from sinterwatch.bof.manifest import GRAPH, LAST_HEATS, BofManifest
 from sinterwatch.bof.records import CONVERTER, HeatRecord, field_number, identifier
 from sinterwatch.bundle.runtime import check_answers, open_session
 from sinterwatch.bundle.store import read_bundle
@@ -20,18 +22,27 @@ from sinterwatch.tables.cells import fold
 
 # The graph compares each heat with each landmark, input by input: this many stay in the cache.
 _AT_ONCE = 8
+_MAX_INFLUENCES, _MIN_INFLUENCE_CELSIUS = 3, 0.5
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    probabilities: list[float]  # in the order of the labels
-    expected_error_celsius: float
+    """What the model makes of one heat alone."""
+
+    features: np.ndarray
+    answers: np.ndarray  # the chance of an error below each limit, then the expected error
     missing: list[str]
     out_of_range: list[str]
+    mid_blow: list[str]
+    plausible: bool  # fit to raise an alarm, and to learn from
+
+    @property
+    def doubtful(self) -> bool:
+        return bool(self.missing or self.out_of_range or self.mid_blow)
 
 
 class HeatClassifier:
-    def __init__(self, manifest: BofManifest, graph: bytes) -> None:
+    def __init__(self, manifest: BofManifest, files: Mapping[str, bytes]) -> None:
         self.manifest = manifest
         self.id, self.simulated = manifest.id, manifest.simulated
         self.id_column = manifest.id_column
@@ -46,12 +57,17 @@ class HeatClassifier:
         self._target = names.index(self.target_column)
         self._usual_inputs = int(self._encoder.always_present.sum())
         self._max_absent = min(max(2, self._usual_inputs // 4), self._usual_inputs // 2)
-        self._session = open_session(graph)
+        self._session = open_session(files[GRAPH])
+        self.corrector = Corrector(
+            manifest.usual_misses or _implied_misses(manifest),
+            manifest.correction,
+            np.load(io.BytesIO(files[LAST_HEATS])) if LAST_HEATS in files else None,
+        )
 
     @classmethod
     def load(cls, path: Path) -> Self:
         manifest, files = read_bundle(path, BofManifest)
-        classifier = cls(manifest, files[GRAPH])
+        classifier = cls(manifest, files)
         classifier.check_known_answers(f"bundle {path}")
         return classifier
 
@@ -66,36 +82,40 @@ class HeatClassifier:
         return {name: values[name] for name in self.inputs}
 
     def classify(
-        self, record: HeatRecord, *, instance: str, origin: Origin
+        self, record: HeatRecord, past: Sequence[PastHeat] = (), *, instance: str, origin: Origin
     ) -> HeatResult | Rejection:
+        """`past` holds the converter's earlier heats, oldest first."""
+        score = self.score_record(record)
+        return self.answer(record, score, past, instance=instance, origin=origin)
+
+    def score_record(self, record: HeatRecord) -> Score | str:
         values, faults = self._read(record)
         if faults:
-            return self.answer(record, "; ".join(faults[:5]), instance=instance, origin=origin)
+            return "; ".join(faults[:5])
         numbers = [values[each.name] for each in self.manifest.numbers]
         categories = [category(values[each.name]) for each in self.manifest.categories]
         (score,) = self.score(Inputs(np.array([numbers], float), np.array([categories], object)))
-        return self.answer(record, score, instance=instance, origin=origin)
+        return score
 
     def score(self, inputs: Inputs) -> Iterator[Score | str]:
         """For each heat its score, or the reason why it can have none."""
         encoded = self._encoder.encode(inputs)
-        answers = self._run(encoded.features)
-        # Rounding the distribution, not the labels, keeps their probabilities consistent.
-        probabilities = label_probabilities(answers[:, :4].round(4)).round(4).tolist()
-        names = self.columns
-        for chances, error, missing, out_of_range, absent in zip(
-            probabilities,
-            answers[:, 4].round(1).tolist(),
-            encoded.missing.tolist(),
-            encoded.out_of_range.tolist(),
+        flags = np.stack([encoded.missing, encoded.out_of_range, encoded.mid_blow], axis=1)
+        for features, answers, (missing, out_of_range, mid_blow), absent, plausible in zip(
+            encoded.features,
+            self._run(encoded.features),
+            flags.tolist(),
             encoded.absent.tolist(),
+            encoded.plausible.tolist(),
             strict=True,
         ):
             yield (any(absent) and self.refusal(absent)) or Score(
-                chances,
-                error + 0.0,
-                list(compress(names, missing)),
-                list(compress(names, out_of_range)),
+                features,
+                answers,
+                list(compress(self.columns, missing)),
+                list(compress(self.columns, out_of_range)),
+                list(compress(self.columns, mid_blow)),
+                plausible,
             )
 
     def refusal(self, absent: Sequence[bool]) -> str | None:
@@ -111,7 +131,13 @@ class HeatClassifier:
         return None
 
     def answer(
-        self, record: HeatRecord, score: Score | str, *, instance: str, origin: Origin
+        self,
+        record: HeatRecord,
+        score: Score | str,
+        past: Sequence[PastHeat] = (),
+        *,
+        instance: str,
+        origin: Origin,
     ) -> HeatResult | Rejection:
         if isinstance(score, str):
             return Rejection(
@@ -121,7 +147,10 @@ class HeatClassifier:
                 heat_id=record.heat_id,
                 converter=record.converter,
             )
-        probabilities = dict(zip(self.labels, score.probabilities, strict=True))
+        estimate = self.corrector.estimate(score.answers, score.features, past)
+        (chances,) = stated_probabilities([estimate]).tolist()
+        probabilities = dict(zip(self.labels, chances, strict=True))
+        (low, high), correction = estimate.interval, estimate.correction
         return HeatResult(
             instance=instance,
             origin=origin,
@@ -130,13 +159,30 @@ class HeatClassifier:
             heat_time=record.time,
             labels={label: chance > 0.5 for label, chance in probabilities.items()},
             probabilities=probabilities,
-            expected_error_celsius=score.expected_error_celsius,
+            expected_error_celsius=_tenths(estimate.expected_error),
+            error_interval_celsius=(_tenths(low), _tenths(high)),
+            correction_celsius=None if correction is None else _tenths(correction),
+            influences_celsius=self._influences(score),
             no_skill=self.manifest.no_skill,
-            quality="doubtful" if score.missing or score.out_of_range else "good",
+            quality="doubtful" if score.doubtful else "good",
             missing=score.missing,
             out_of_range=score.out_of_range,
+            mid_blow=score.mid_blow,
             model=self.id,
         )
+
+    def _influences(self, score: Score) -> dict[str, float]:
+        """How far each input moves the expected error from what its mean in training would give."""
+        # A feature times its weight is about in proportion to its effect, so only a few are tried.
+        tried = np.argsort(-abs(score.features) * self._encoder.weights, kind="stable")[:_AT_ONCE]
+        features = np.tile(score.features, (len(tried), 1))
+        features[np.arange(len(tried)), tried] = 0
+        effects = score.answers[4] - self._run(features)[:, 4]
+        return {
+            self.columns[tried[at]]: _tenths(effects[at])
+            for at in np.argsort(-abs(effects), kind="stable")[:_MAX_INFLUENCES]
+            if abs(effects[at]) >= _MIN_INFLUENCE_CELSIUS
+        }
 
     def _run(self, features: np.ndarray) -> np.ndarray:
         parts = (features[at : at + _AT_ONCE] for at in range(0, len(features), _AT_ONCE))
@@ -159,3 +205,19 @@ class HeatClassifier:
                 values[name] = ascii(value)[:100]
                 faults.append(str(error))
         return values, faults
+
+
+def stated_probabilities(estimates: Sequence[Estimate]) -> np.ndarray:
+    """(n_heats, 4). Rounding the distribution, not the labels, keeps them consistent."""
+    return label_probabilities(np.array([each.below for each in estimates]).round(4)).round(4)
+
+
+def _tenths(celsius: float) -> float:
+    return round(float(celsius), 1) + 0.0  # never -0.0
+
+
+def _implied_misses(manifest: BofManifest) -> tuple[float, float]:
+    """For a bundle that does not hold its misses: those that its logistic curve implies."""
+    cold, hot = log_odds(np.array(manifest.known.answers)[:, [0, 3]]).T
+    reach = float(np.log(9) * 2 * manifest.tolerances[1] / np.median(hot - cold))
+    return -reach, reach

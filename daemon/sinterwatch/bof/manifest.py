@@ -8,6 +8,7 @@ from sinterwatch.bundle.manifest import Manifest, Section
 
 GRAPH = "model.onnx"
 TRAINED_ON = "heats.npy"
+LAST_HEATS = "last_heats.npy"
 
 
 class NumberInput(Section):
@@ -22,6 +23,9 @@ class NumberInput(Section):
     centre: float = Field(description="The feature is (value - centre) × scale, and 0 if missing.")
     scale: float
     weight: float = Field(description="The feature's spread in training.")
+    too_early: float | None = Field(
+        default=None, description="Below this, it may be a total that is still growing."
+    )
 
 
 class CategoryInput(Section):
@@ -42,6 +46,17 @@ class LabelScore(Section):
     @property
     def has_skill(self) -> bool:
         return self.auc is not None and self.auc[1] > 0.5 and self.brier < self.base_brier
+
+
+class Covariance(Section):
+    """What two heats' misses have in common, as shares of their variance."""
+
+    noise: float = Field(description="Nothing: it belongs to one heat.")
+    recent: float = Field(description="One heat came just after the other.")
+    drift: float = Field(description="They are within a hundred heats or so.")
+    similar: float = Field(description="Their inputs are alike.")
+    linear: float = Field(description="An input's effect is not what the model takes it for.")
+    feature_spread: float
 
 
 class KnownAnswers(Section):
@@ -69,3 +84,8 @@ class BofManifest(Manifest):
     numbers: list[NumberInput]
     categories: list[CategoryInput]
     known: KnownAnswers
+    usual_misses: tuple[float, float] | None = Field(
+        default=None, description="The 10% and 90% quantiles of the cross-validated misses, in °C."
+    )
+    correction: Covariance | None = Field(default=None, description="None if it did not help.")
+    alarm_precision: float = 0.6

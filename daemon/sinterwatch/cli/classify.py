@@ -83,6 +83,7 @@ def _classify_heats(bundle: Path, tables: list[Path], encoding: str | None, as_j
             chances = [f"{label} {chance:.2f}" for label, chance in answer.probabilities.items()]
             flags = [f"{name} missing" for name in answer.missing]
             flags += [f"{name} out of range" for name in answer.out_of_range]
+            flags += ["blow looks unfinished"] if answer.mid_blow else []
             error = f"{answer.expected_error_celsius:+.0f} °C"
             scored, text = True, "\t".join([error, *chances, *flags])
         print(answer.model_dump_json() if as_json else f"{answer.heat_id or '-'}\t{text}")

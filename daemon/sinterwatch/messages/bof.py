@@ -15,12 +15,29 @@ class HeatResult(Message):
     labels: dict[str, bool]
     probabilities: dict[str, float]
     expected_error_celsius: float = Field(description="End temperature less the target.")
+    error_interval_celsius: tuple[float, float] | None = Field(
+        default=None, description="Holds the error four times in five."
+    )
+    correction_celsius: float | None = Field(
+        default=None,
+        description="What the converter's earlier readings added to the expected error. "
+        "Null if the model does not correct.",
+    )
+    influences_celsius: dict[str, float] = Field(
+        default={},
+        description="The inputs that moved the expected error most, against their usual values. "
+        "These are associations, not causes.",
+    )
     no_skill: list[str] = Field(description="Labels that were no better than their base rate.")
     quality: Literal["good", "doubtful"] = Field(
-        description="Doubtful when an input is missing, out of range or unseen."
+        description="Doubtful when an input is missing, out of range or unseen, or the blow "
+        "looks unfinished."
     )
     missing: list[str]
     out_of_range: list[str] = Field(description="Includes categories that training never saw.")
+    mid_blow: list[str] = Field(
+        default=[], description="Inputs that are low together, as totals are before the blow ends."
+    )
     model: str
 
 

@@ -41,7 +41,7 @@ def test_the_plain_command_on_real_heats_is_safe_and_meets_its_targets(data_dir,
     assert set(manifest.left_out) == {"end_carbon", "lining_age"}
     assert all(name in printed for name in ("end_carbon", "lining_age", "hm_si"))
     aucs = {label: score.auc[0] for label, score in manifest.held_out.items()}
-    assert np.mean(list(aucs.values())) >= 0.68
+    assert np.mean(list(aucs.values())) >= 0.735 and manifest.correction
     assert aucs["too_cold"] >= 0.80 and aucs["too_hot"] >= 0.71
     results = classify(tmp_path / "bof", table)
     assert len(results) == 2063 and not manifest.simulated
@@ -124,7 +124,7 @@ def test_later_readings_never_reach_the_model_that_is_scored_on_them(tmp_path):
     heats = simulate_heats(100, seed=6)
     changed = heats[:60] + [heat | {"end_temp": 1600 + n} for n, heat in enumerate(heats[60:])]
     first, second = (
-        train_bof(write(tmp_path / f"{n}.csv", rows), tmp_path / n, COLUMNS).predictions
+        train_bof(write(tmp_path / f"{n}.csv", rows), tmp_path / n, COLUMNS).uncorrected
         for n, rows in (("a", heats), ("b", changed))
     )
     np.testing.assert_array_equal(first.probabilities, second.probabilities)
@@ -136,7 +136,9 @@ def test_the_alarm_threshold_is_the_lowest_that_was_precise_enough():
     errors = np.tile([0, 0, 0, -30, -30], 40)
     stated = np.column_stack([1 - cold, 1 - cold, cold, 0 * cold])
     base_rates = {"within_10": 0.6, "within_15": 0.6, "too_cold": 0.4, "too_hot": 0.0}
-    predictions = Predictions([], errors, stated, errors, Tolerances(), base_rates)
+    predictions = Predictions(
+        [], errors, stated, errors, Tolerances(), base_rates, np.zeros((200, 2))
+    )
     assert predictions.alarm_thresholds(0.6) == {"too_cold": 0.51}
     assert predictions.alarm_thresholds(0.9) == {"too_cold": 0.61}
 

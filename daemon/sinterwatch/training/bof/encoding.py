@@ -84,7 +84,18 @@ def _standardised(name: str, column: np.ndarray, missing_codes: list[float]) -> 
         centre=clipped.mean(),
         scale=1 / clipped.std() if np.ptp(clipped) else 0,
         weight=1,
+        too_early=_too_early(values),
     )
+
+
+def _too_early(values: np.ndarray) -> float | None:
+    """The 1% quantile, for an input that is steady enough to show an unfinished blow."""
+    positive = values[values > 0]
+    if len(positive) < 0.9 * len(values):
+        return None
+    low, median = np.quantile(positive, [0.01, 0.5])
+    # A weight or a temperature hardly varies, and a small step in it is no sign.
+    return float(min(low, 0.85 * median)) if low > median / 2 else None
 
 
 def _usual_range(values: np.ndarray) -> tuple[float, float]:

@@ -1,23 +1,35 @@
 """`evaluate` for a BOF bundle: the daemon's classifier on heats whose readings are known."""
 
 import io
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sinterwatch.bof.classifier import HeatClassifier, Score
+from sinterwatch.bof.correction import Corrector
 from sinterwatch.bof.labels import is_steel_temperature
 from sinterwatch.bof.manifest import TRAINED_ON, BofManifest
-from sinterwatch.bof.records import END_TEMP
-from sinterwatch.bof.table import ORIGIN, id_column, is_simulated, read_heats, score_table
+from sinterwatch.bof.records import CONVERTER, END_TEMP
+from sinterwatch.bof.table import (
+    ORIGIN,
+    categories_of,
+    id_column,
+    is_simulated,
+    read_heats,
+    score_table,
+)
 from sinterwatch.bundle.store import read_bundle
 from sinterwatch.errors import InputError
+from sinterwatch.training.bof.correction import ScoredHeats, bias_alarms, replay
 from sinterwatch.training.bof.evaluation import HeatEvaluation
-from sinterwatch.training.bof.heats import heat_digests
+from sinterwatch.training.bof.heats import heat_digests, oldest_first
 from sinterwatch.training.bof.report import report_page
 from sinterwatch.training.bof.scores import Predictions
 
 
+@threadpool_limits.wrap(limits=1)
 def evaluate_bof(
     bundle: Path, table: Path, *, report: Path | None = None, encoding: str | None = None
 ) -> HeatEvaluation:
@@ -32,44 +44,67 @@ def evaluate_bof(
     for row, score in enumerate(score_table(classifier, heats)):
         if isinstance(score, str) or row in unreadable:
             rejections[row] = unreadable.get(row) or str(score)
-        elif measured[row]:
+        else:
             scores[row] = score
 
-    notices = []
+    notices: list[str] = []
     if rejections:
         row, cause = next(iter(rejections.items()))
         notices.append(
             f"Rejected {len(rejections)} of the heats, from {heats.where(row)}: {cause}."
         )
-    if unmeasured := len(heats.rows) - len(scores) - len(rejections):
+    if unmeasured := sum(not measured[row] for row in scores):
         notices.append(f"Left out {unmeasured} of the heats: no plausible reading or target in °C.")
-    if not scores:
+    if unmeasured == len(scores):
         raise InputError(f"{table} has no heat to judge by. {' '.join(notices)} Give other heats")
-    if doubtful := sum(bool(score.missing or score.out_of_range) for score in scores.values()):
-        notices.append(f"An input was missing or out of range in {doubtful} of the heats.")
+    if doubtful := sum(score.doubtful and measured[row] for row, score in scores.items()):
+        notices.append(
+            f"An input was missing or out of range, or the blow looked unfinished, in {doubtful} "
+            "of the heats."
+        )
 
-    rows, all_ids = list(scores), heats.texts(id_column(classifier, heats))
-    ids = [all_ids[row] for row in rows]
-    trained_on = np.load(io.BytesIO(read_bundle(bundle, BofManifest)[1][TRAINED_ON]))
-    predictions = Predictions(
-        ids,
-        (actual - target)[rows],
-        np.array([score.probabilities for score in scores.values()]),
-        np.array([score.expected_error_celsius for score in scores.values()]),
-        classifier.tolerances,
-        classifier.manifest.base_rates,
+    # A heat without a reading is played too, since it makes those before it one heat older.
+    names = id_column(classifier, heats)
+    rows = oldest_first(heats, names, np.array(list(scores)), notices)
+    ids, errors = np.array(heats.texts(names), object)[rows], (actual - target)[rows]
+    played = ScoredHeats(
+        np.array([scores[row].features for row in rows]),
+        np.array([scores[row].answers for row in rows]),
+        np.where(measured[rows] & [scores[row].plausible for row in rows], errors, np.nan),
+        categories_of(heats, [CONVERTER])[rows, 0].tolist(),
     )
+    judged, manifest, corrector = measured[rows], classifier.manifest, classifier.corrector
+
+    def predictions(corrector: Corrector) -> Predictions:
+        estimates = list(compress(replay(corrector, played), judged))
+        return Predictions.of(
+            ids[judged].tolist(),
+            errors[judged],
+            estimates,
+            manifest.tolerances,
+            manifest.base_rates,
+        )
+
+    uncorrected = predictions(Corrector(corrector.usual_misses))
+    corrected = predictions(corrector) if manifest.correction else None
+    digests = heat_digests(uncorrected.ids, actual[rows[judged]], target[rows[judged]])
     evaluation = HeatEvaluation(
-        classifier.manifest,
+        manifest,
         table,
-        predictions,
+        corrected or uncorrected,
         notices,
-        seen_in_training=int(
-            np.isin(heat_digests(ids, actual[rows], target[rows]), trained_on).sum()
-        ),
+        uncorrected,
+        corrected,
+        seen_in_training=int(np.isin(digests, trained_on(bundle)).sum()),
         rejected=len(rejections),
         simulated_heats=any(map(is_simulated, set(heats.cells_or_blanks(ORIGIN)))),
+        biased_from=ids[bias_alarms(played, corrector.deviation)].tolist(),
     )
     if report:
         report_page(evaluation).write(report)
     return evaluation
+
+
+def trained_on(bundle: Path) -> np.ndarray:
+    """The `heat_digests` of a bundle's training heats."""
+    return np.load(io.BytesIO(read_bundle(bundle, BofManifest)[1][TRAINED_ON]))

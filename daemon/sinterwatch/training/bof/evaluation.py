@@ -1,5 +1,6 @@
 """How a model did on a set of heats, for the terminal and for scripts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,13 @@ class HeatEvaluation:
     table: Path
     predictions: Predictions
     notices: list[str]
+    uncorrected: Predictions
+    corrected: Predictions | None  # training has these even where it switches the correction off
     training: bool = False  # these are a training's held-out heats
     seen_in_training: int = 0
     rejected: int = 0
     simulated_heats: bool = False
+    biased_from: Sequence[str] = ()  # the heats at which the bias alarm would have been raised
 
     @property
     def scope(self) -> str:
@@ -46,6 +50,11 @@ class HeatEvaluation:
                 f"The bundle was trained on {self.seen_in_training} of these heats, "
                 "so the figures flatter it."
             )
+        if self.biased_from:
+            warnings.append(
+                "The uncorrected model showed a lasting bias, from heat "
+                f"{', '.join(self.biased_from[:5])}: retraining may be due."
+            )
         if failed := [n for n, score in self.predictions.scores.items() if not score.has_skill]:
             warnings.append(f"No proven skill over the base rate: {', '.join(failed)}.")
         for label in (TOO_COLD, TOO_HOT):
@@ -54,24 +63,41 @@ class HeatEvaluation:
                 warnings.append(f"{label} raises no alarm: held-out heats showed no {why}.")
         return warnings
 
+    @property
+    def correction_line(self) -> str:
+        if self.corrected is None:
+            return "This bundle does not correct by earlier readings."
+        before, after = self.uncorrected, self.corrected
+        line = (
+            "Correcting by each converter's earlier readings took the mean miss from "
+            f"{before.mean_miss:.1f} to {after.mean_miss:.1f} °C"
+        )
+        if before.mean_auc and after.mean_auc:
+            line += f", and the mean AUC from {before.mean_auc:.3f} to {after.mean_auc:.3f}"
+        return f"{line}." if self.manifest.correction else f"{line}: no clear gain, so it is off."
+
     def label_rows(self) -> tuple[list[str], list[list[str]]]:
         """The header and the rows of the table of labels."""
-        header = ["label", "share", "AUC (95% interval)", "SVC's AUC", "Brier", "base rate's Brier"]
-        rows = [
-            [
-                label,
-                f"{score.positives / len(self.predictions.ids):.0%}",
-                str(Interval(*score.auc)) if score.auc else "too few heats",
-                f"{svc:.3f}" if (svc := self.manifest.held_out_svc_auc[label]) else "-",
-                f"{score.brier:.3f}",
-                f"{score.base_brier:.3f}",
+        scores = self.predictions.scores.values()
+        columns = {
+            "label": list(self.predictions.scores),
+            "share": [f"{each.positives / len(self.predictions.ids):.0%}" for each in scores],
+            "AUC (95% interval)": [
+                str(Interval(*each.auc)) if each.auc else "too few heats" for each in scores
+            ],
+        }
+        if self.manifest.correction:  # the figure to set beside the SVC's, which is not corrected
+            columns["uncorrected"] = [
+                f"{each.auc[0]:.3f}" if each.auc else "-"
+                for each in self.uncorrected.scores.values()
             ]
-            for label, score in self.predictions.scores.items()
-        ]
-        if not self.training:  # the SVC was scored on other heats
-            for row in (header, *rows):
-                del row[3]
-        return header, rows
+        if self.training:  # otherwise the SVC was scored on other heats
+            columns["SVC's AUC"] = [
+                f"{svc:.3f}" if svc else "-" for svc in self.manifest.held_out_svc_auc.values()
+            ]
+        columns["Brier"] = [f"{each.brier:.3f}" for each in scores]
+        columns["base rate's Brier"] = [f"{each.base_brier:.3f}" for each in scores]
+        return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
 
     def summary(self) -> str:
         header, rows = self.label_rows()
@@ -86,6 +112,8 @@ class HeatEvaluation:
                 *([f"Mean AUC {mean_auc:.3f}."] if mean_auc else []),
                 f"The expected error is off by {self.predictions.mean_miss:.1f} °C on average; "
                 f"the target alone, by {np.abs(self.predictions.errors).mean():.1f} °C.",
+                f"The 80% interval held {self.predictions.coverage:.0%} of the errors.",
+                self.correction_line,
                 *(self._alarm_line(label, score) for label, score in self.alarms.items()),
                 *(f"Warning: {warning}" for warning in self.warnings),
             ]
@@ -101,6 +129,13 @@ class HeatEvaluation:
             "seen_in_training": self.seen_in_training,
             "mean_auc": self.predictions.mean_auc,
             "mean_absolute_error_celsius": self.predictions.mean_miss,
+            "interval_coverage": self.predictions.coverage,
+            "corrected": self.manifest.correction is not None,
+            "uncorrected": {
+                "mean_auc": self.uncorrected.mean_auc,
+                "mean_absolute_error_celsius": self.uncorrected.mean_miss,
+            },
+            "biased_from": list(self.biased_from),
             "labels": {
                 label: {
                     "positives": score.positives,

@@ -46,6 +46,7 @@ class Columns:
 class TrainingHeats:
     columns: Columns  # spelt as in the table
     ids: list[str]
+    converters: list[str | None]
     errors: np.ndarray
     digests: np.ndarray
     inputs: Inputs
@@ -66,7 +67,7 @@ def read_training_heats(
     notices = list(table.notes)
     actual, target = (numbers_or_refuse(table, name) for name in (columns.actual, columns.target))
     rows = _measured_rows(table, columns, actual, target, notices)
-    rows = _oldest_first(table, columns.id, rows, notices)
+    rows = oldest_first(table, columns.id, rows, notices)
     actual, target = actual[rows], target[rows]
     ids = np.array(table.texts(columns.id), object)[rows].tolist()
 
@@ -88,8 +89,9 @@ def read_training_heats(
     numbers = {columns.target: target} | {n: v for n, v in numbers.items() if n not in left_out}
     categories = {name: values for name, values in categories.items() if name not in left_out}
     notices += [f"Left out {name}: {reason}." for name, reason in left_out.items()]
-    if not columns.inputs and len(set(table.cells_or_blanks(CONVERTER))) > 1:
-        notices.append("Treated all converters alike (name converter in --inputs if not).")
+    named = columns.inputs or CONVERTER in map(fold, columns.categories)
+    if not named and len(set(table.cells_or_blanks(CONVERTER))) > 1:
+        notices.append("Treated all converters alike (give --category converter if not).")
     if len(numbers) + len(categories) == 1:
         raise InputError(
             f"{path} has no usable input besides the target. {' '.join(notices)} "
@@ -98,6 +100,7 @@ def read_training_heats(
     return TrainingHeats(
         columns,
         ids,
+        categories_of(table, [CONVERTER])[rows, 0].tolist(),
         actual - target,
         heat_digests(ids, actual, target),
         Inputs(
@@ -137,7 +140,11 @@ def _resolve_names(table: Table, given: Columns) -> Columns:
 
 def _candidates(table: Table, columns: Columns) -> list[str]:
     # A record need not name its converter or time, so by default no model depends on them.
-    names = columns.inputs or [n for n in table.names if fold(n) not in (CONVERTER, TIME, ORIGIN)]
+    names = columns.inputs or [
+        name
+        for name in table.names
+        if name in columns.categories or fold(name) not in (CONVERTER, TIME, ORIGIN)
+    ]
     taken = {columns.id, columns.actual, columns.target, *columns.ignore}
     # Sorted, so that the order of the columns does not change the model.
     return sorted((name for name in names if name not in taken), key=fold)
@@ -170,7 +177,7 @@ def _measured_rows(
     return np.flatnonzero(keep)
 
 
-def _oldest_first(table: Table, id_column: str, rows: np.ndarray, notices: list[str]) -> np.ndarray:
+def oldest_first(table: Table, id_column: str, rows: np.ndarray, notices: list[str]) -> np.ndarray:
     """By the `time` column if there is one; else as they stand, unless the ids run backwards."""
     (times, unreadable), ids = table.times(TIME), table.texts(id_column)
     seconds = [time.timestamp() for row in rows if (time := times[row])]
@@ -181,7 +188,7 @@ def _oldest_first(table: Table, id_column: str, rows: np.ndarray, notices: list[
             cause = unreadable or f"Some heats have no {TIME}"
             notices.append(f"{cause}, so the table's order is taken for the order in time.")
         keys = [(len(ids[row]), ids[row]) for row in rows]
-        falling = np.mean([a > b for a, b in pairwise(keys)])
+        falling = np.mean([a > b for a, b in pairwise(keys)] or [False])
         order = np.arange(len(rows))[:: -1 if falling > 0.9 else 1]
     if (np.diff(order) < 0).any():
         notices.append("Put the heats in time order, oldest first.")

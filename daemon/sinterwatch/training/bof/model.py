@@ -46,6 +46,7 @@ class HeatModel:
     machines: list[SVMRL]
     calibrator: OrdinalCalibrator
     settings: list[Setting]
+    unseen_expected: np.ndarray  # each training heat's expected error, from its fold
 
     def answers(self, inputs: Inputs) -> np.ndarray:
         features = self.encoder.encode(inputs).features
@@ -94,7 +95,7 @@ def fit_model(
     encoder = fit_encoder(heats, rows)
     features = encoder.encode(heats.inputs[rows]).features
     machines = [_fit(setting, features, labels, seed) for setting in best]
-    return HeatModel(encoder, machines, calibrator, best)
+    return HeatModel(encoder, machines, calibrator, best, calibrator.answers(scores)[:, 4])
 
 
 def _fit(setting: Setting, features: np.ndarray, labels: np.ndarray, seed: int) -> SVMRL:

@@ -43,7 +43,7 @@ def report_page(evaluation: HeatEvaluation) -> Report:
         page.bullets(evaluation.notices)
     _labels(page, evaluation)
     _alarms(page, evaluation)
-    _misses(page, predictions)
+    _misses(page, evaluation)
     _inputs(page, manifest)
     return page
 
@@ -55,7 +55,7 @@ def _labels(page: Report, evaluation: HeatEvaluation) -> None:
         "AUC is 0.5 for a guess and 1 for a perfect ranking. The Brier score is the mean squared "
         "miss of the probabilities: lower is better. A label has skill when its whole interval is "
         "above 0.5 and its Brier score beats always stating the base rate. The SVC is a rival: "
-        "one for each label, tuned on the earlier heats.",
+        "one for each label, tuned on the earlier heats, and not corrected.",
     )
     page.table(*evaluation.label_rows())
     if not evaluation.training:
@@ -95,13 +95,18 @@ def _alarms(page: Report, evaluation: HeatEvaluation) -> None:
     )
 
 
-def _misses(page: Report, predictions: Predictions) -> None:
+def _misses(page: Report, evaluation: HeatEvaluation) -> None:
+    predictions = evaluation.predictions
     page.section(
         "Expected error",
         "The error is the end temperature less the target. The worst misses are worth looking up: "
         "some may be failed readings.",
     )
-    page.charts(_scatter(predictions), _drift(predictions))
+    page.text(
+        f"{evaluation.correction_line} "
+        f"The 80% interval held {predictions.coverage:.0%} of the errors."
+    )
+    page.charts(_scatter(predictions), _drift(evaluation))
     misses = np.abs(predictions.expected_errors - predictions.errors)
     page.table(
         ["heat", "error, °C", "expected, °C", TOO_COLD, TOO_HOT],
@@ -132,11 +137,14 @@ def _scatter(predictions: Predictions) -> Figure:
     return charts.plot(series, "expected error, °C", "measured error, °C", caption + sample)
 
 
-def _drift(predictions: Predictions) -> Figure:
+def _drift(evaluation: HeatEvaluation) -> Figure:
+    predictions = evaluation.predictions
     count = len(predictions.ids)
     runs = np.array_split(np.arange(count), int(np.clip(count // 40, 1, 40)))
     middles = [run.mean() + 1 for run in runs]
     errors = {"measured": predictions.errors, "expected": predictions.expected_errors}
+    if evaluation.manifest.correction:
+        errors["uncorrected"] = evaluation.uncorrected.expected_errors
     series = [
         Series(name, middles, [values[run].mean() for run in runs], "markers")
         for name, values in errors.items()

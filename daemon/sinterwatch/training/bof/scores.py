@@ -1,11 +1,14 @@
 """Judging stated probabilities against what came true."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from sinterwatch.bof.classifier import stated_probabilities
+from sinterwatch.bof.correction import Estimate
 from sinterwatch.bof.labels import TOO_COLD, TOO_HOT, true_labels
 from sinterwatch.bof.manifest import LabelScore
 from sinterwatch.learn.metrics import auc
@@ -35,6 +38,27 @@ class Predictions:
     expected_errors: np.ndarray
     tolerances: tuple[float, float]
     base_rates: Mapping[str, float]
+    intervals: np.ndarray  # (n_heats, 2)
+
+    @classmethod
+    def of(
+        cls,
+        ids: list[str],
+        errors: np.ndarray,
+        estimates: Sequence[Estimate],
+        tolerances: tuple[float, float],
+        base_rates: Mapping[str, float],
+    ) -> Self:
+        expected = np.array([each.expected_error for each in estimates]).round(1)
+        intervals = np.array([each.interval for each in estimates]).round(1)
+        probabilities = stated_probabilities(estimates)
+        return cls(ids, errors, probabilities, expected, tolerances, base_rates, intervals)
+
+    @property
+    def coverage(self) -> float:
+        """The share of errors that their intervals held."""
+        low, high = self.intervals.T
+        return float(np.mean((low <= self.errors) & (self.errors <= high)))
 
     @cached_property
     def by_label(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -7,13 +7,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sinterwatch.bof.classifier import HeatClassifier
-from sinterwatch.bof.labels import Tolerances, label_probabilities, true_labels
-from sinterwatch.bof.manifest import GRAPH, TRAINED_ON, BofManifest, KnownAnswers
+from sinterwatch.bof.correction import Corrector
+from sinterwatch.bof.labels import Tolerances, true_labels
+from sinterwatch.bof.manifest import GRAPH, LAST_HEATS, TRAINED_ON, BofManifest, KnownAnswers
 from sinterwatch.bundle.manifest import REPORT
 from sinterwatch.bundle.store import refuse_existing, sealed, write_bundle
 from sinterwatch.errors import InputError
 from sinterwatch.progress import say
 from sinterwatch.training.bof.baseline import svc_aucs
+from sinterwatch.training.bof.correction import ScoredHeats, fit_corrector, helps, replay
 from sinterwatch.training.bof.evaluation import HeatEvaluation
 from sinterwatch.training.bof.export import export_graph
 from sinterwatch.training.bof.heats import Columns, TrainingHeats, read_training_heats
@@ -46,11 +48,15 @@ def train_bof(
     earlier, later = split(heats)
     say(f"Tuning on the earlier {len(earlier)} heats, to score on the later {len(later)}")
     tuned = fit_model(heats, earlier, tolerances, seed)
-    held_out = _predict_later(tuned, heats, tolerances)
+    uncorrected, corrected = _predict_later(tuned, heats, tolerances)
+    corrects = helps(corrected.errors, uncorrected.expected_errors, corrected.expected_errors)
+    held_out = corrected if corrects else uncorrected
     say("Tuning an SVC to compare with")
     svc = svc_aucs(heats, earlier, later, tolerances)
     say(f"Fitting on all {len(heats.ids)} heats")
-    model = fit_model(heats, np.arange(len(heats.ids)), tolerances, seed, tuned.settings)
+    every = np.arange(len(heats.ids))
+    model = fit_model(heats, every, tolerances, seed, tuned.settings)
+    corrector = fit_corrector(scored(model, heats, every), model.unseen_expected)
 
     manifest = BofManifest(
         simulated=heats.simulated,
@@ -74,13 +80,22 @@ def train_bof(
         numbers=model.encoder.numbers,
         categories=model.encoder.categories,
         known=_known_answers(model, heats),
+        usual_misses=corrector.usual_misses,
+        correction=corrector.covariance if corrects else None,
+        alarm_precision=alarm_precision,
     )
-    digests = io.BytesIO()
-    np.save(digests, np.sort(heats.digests))
-    files = {GRAPH: export_graph(model), TRAINED_ON: digests.getvalue()}
-    HeatClassifier(manifest, files[GRAPH]).check_known_answers("the exported graph")
+    files = {GRAPH: export_graph(model), TRAINED_ON: _npy(np.sort(heats.digests))}
+    if corrects and corrector.training_heats is not None:
+        files[LAST_HEATS] = _npy(corrector.training_heats)
+    HeatClassifier(manifest, files).check_known_answers("the exported graph")
     evaluation = HeatEvaluation(
-        sealed(manifest, files), table, held_out, heats.notices, training=True
+        sealed(manifest, files),
+        table,
+        held_out,
+        heats.notices,
+        uncorrected,
+        corrected,
+        training=True,
     )
     write_bundle(out, manifest, files | {REPORT: report_page(evaluation).html()})
     return evaluation
@@ -91,17 +106,34 @@ def split(heats: TrainingHeats) -> tuple[np.ndarray, np.ndarray]:
     return rows[:boundary], rows[boundary:]
 
 
-def _predict_later(model: HeatModel, heats: TrainingHeats, tolerances: Tolerances) -> Predictions:
-    earlier, later = split(heats)
-    answers = model.answers(heats.inputs[later])
-    return Predictions(
-        heats.ids[len(earlier) :],
-        heats.errors[later],
-        label_probabilities(answers[:, :4]),
-        answers[:, 4],
-        tolerances,
-        _base_rates(heats.errors[earlier], tolerances),
+def scored(model: HeatModel, heats: TrainingHeats, rows: np.ndarray) -> ScoredHeats:
+    encoded = model.encoder.encode(heats.inputs[rows])
+    return ScoredHeats(
+        encoded.features,
+        model.answers(heats.inputs[rows]),
+        np.where(encoded.plausible, heats.errors[rows], np.nan),
+        [heats.converters[row] for row in rows],
     )
+
+
+def _predict_later(
+    model: HeatModel, heats: TrainingHeats, tolerances: Tolerances
+) -> list[Predictions]:
+    """Without the correction, and with it."""
+    earlier, later = split(heats)
+    corrector = fit_corrector(scored(model, heats, earlier), model.unseen_expected)
+    ids, held_out = heats.ids[len(earlier) :], scored(model, heats, later)
+    base_rates = _base_rates(heats.errors[earlier], tolerances)
+    return [
+        Predictions.of(ids, heats.errors[later], replay(each, held_out), tolerances, base_rates)
+        for each in (Corrector(corrector.usual_misses), corrector)
+    ]
+
+
+def _npy(array: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
 
 
 def _base_rates(errors: np.ndarray, tolerances: Tolerances) -> dict[str, float]:

@@ -1,0 +1,155 @@
+"""Correcting a heat's score by the model's misses on its converter's earlier heats.
+
+A miss is the measured error less the uncorrected expected one. The correction is the mean of a
+Gaussian process on the misses. It keeps no state: training, `evaluate` and the daemon each pass
+the earlier heats, and so get the same answer.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sinterwatch.bof.manifest import Covariance
+
+WINDOW = 400  # heats of one converter
+MAX_CORRECTION_CELSIUS = 40.0
+INTERVAL_QUANTILES = (0.1, 0.9)
+
+_RECENT_HEATS, _DRIFT_HEATS = 1.5, 120.0  # over which each part of the covariance fades
+_NORMAL_INTERVAL = 2.563  # standard deviations between the interval's quantiles
+_MEDIAN_OF = 21
+_CLIP, _DUD = 1.5, 4.0  # in standard deviations from the median of the misses before
+_PRIOR_HEATS = 50  # the interval counts training's misses as this many
+# Nobody knows how long ago training's heats were, so only what their inputs explain carries over.
+_TRAINING_AGE = 1000
+
+
+class PastHeat(NamedTuple):
+    features: np.ndarray
+    miss: float  # NaN without a reading, or where the record was not fit to learn from
+
+
+class Estimate(NamedTuple):
+    below: np.ndarray  # the chance of an error below each of the labels' limits
+    expected_error: float
+    interval: tuple[float, float]
+    correction: float | None  # None where training found that correcting does not help
+
+
+class Corrector:
+    def __init__(
+        self,
+        usual_misses: tuple[float, float],
+        covariance: Covariance | None = None,
+        training_heats: np.ndarray | None = None,
+    ) -> None:
+        """`training_heats` fill a window that is not yet full: (n_heats, n_features + 1), each
+        with its miss last. `usual_misses` are the interval's quantiles in training."""
+        self.usual_misses, self.covariance = usual_misses, covariance
+        self.deviation = deviation(usual_misses)
+        self.training_heats = training_heats
+        # Once glibc has freed a block this large, it keeps the matrices' memory between heats.
+        # Otherwise half of a heat's time goes on page faults.
+        np.empty(8 << 20, np.uint8)
+
+    def estimate(
+        self, answers: np.ndarray, features: np.ndarray, past: Sequence[PastHeat]
+    ) -> Estimate:
+        """`answers` are the model's five. `past` is the converter's earlier heats, oldest first."""
+        below, expected = answers[:4], float(answers[4])
+        past = past[-WINDOW:]
+        misses = np.array([heat.miss for heat in past])
+        read = np.flatnonzero(~np.isnan(misses))
+        misses, correction = misses[read], 0.0
+        if self.covariance and len(read):
+            rows = np.array([*(past[row].features for row in read.tolist()), features])
+            correction, misses = self._predict(self.covariance, rows, len(past) - read, misses)
+        low, high = self._interval(misses)
+        if self.covariance and len(read):
+            below = _moved(below, correction, self.deviation, deviation((low, high)))
+        centre = expected + correction
+        interval = (centre + low, centre + high)
+        return Estimate(below, centre, interval, correction if self.covariance else None)
+
+    def _predict(
+        self, covariance: Covariance, features: np.ndarray, ages: np.ndarray, misses: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """The last row's miss, and what was left of each earlier one after its own correction."""
+        values = robust_misses(misses, self.deviation)
+        kept = ~np.isnan(values)
+        if not kept.any():
+            return 0.0, misses[kept]
+        values, misses = values[kept], misses[kept]
+        features, ages = features[[*kept, True]], np.append(ages[kept], 0)
+        if self.training_heats is not None and (room := WINDOW - len(values)):
+            old = self.training_heats[-room:]
+            features, values = np.vstack([old[:, :-1], features]), np.append(old[:, -1], values)
+            ages = np.append(_TRAINING_AGE + np.arange(len(old))[::-1], ages)
+        # With the values as one more row, the Cholesky factor ends with their whitened form.
+        count = len(values)
+        matrix = np.zeros((count + 2, count + 2))
+        matrix[:-1, :-1] = covariance_matrix(covariance, features, ages)
+        matrix[-1, :count], matrix[-1, -1] = values, 1e15
+        factor = np.linalg.cholesky(matrix)
+        whitened = factor[-1, :count]
+        predicted = (values - whitened * factor.diagonal()[:count])[-len(misses) :]
+        bound = MAX_CORRECTION_CELSIUS
+        correction = np.clip(factor[count, :count] @ whitened, -bound, bound)
+        return float(correction), misses - predicted.clip(-bound, bound)
+
+    def _interval(self, misses: np.ndarray) -> tuple[float, float]:
+        if not len(misses):
+            return self.usual_misses
+        share = len(misses) / (len(misses) + _PRIOR_HEATS)
+        reach = _DUD * self.deviation
+        recent = np.quantile(misses.clip(-reach, reach), INTERVAL_QUANTILES, method="weibull")
+        low, high = share * recent + (1 - share) * np.array(self.usual_misses)
+        return float(low), float(high)
+
+
+def deviation(interval: tuple[float, float]) -> float:
+    """A standard deviation that a few failed readings cannot inflate."""
+    return max((interval[1] - interval[0]) / _NORMAL_INTERVAL, 1.0)
+
+
+def robust_misses(misses: np.ndarray, deviation: float) -> np.ndarray:
+    """Each miss, pulled in towards the median of those before it. A dud reading becomes NaN."""
+    padded = np.append(np.zeros(_MEDIAN_OF), misses[:-1])
+    medians = np.sort(sliding_window_view(padded, _MEDIAN_OF))[: len(misses), _MEDIAN_OF // 2]
+    steps = (misses - medians) / deviation
+    return np.where(abs(steps) > _DUD, np.nan, medians + deviation * steps.clip(-_CLIP, _CLIP))
+
+
+def covariance_matrix(covariance: Covariance, features: np.ndarray, ages: np.ndarray) -> np.ndarray:
+    """(n_heats, n_heats), for heats that were `ages` heats ago. It is linear in the five parts."""
+    # Single precision is twice as fast, and the noise is far larger than what it rounds away.
+    scaled = (features / covariance.feature_spread).astype(np.float32)
+    products = scaled @ scaled.T
+    halves = products.diagonal() / 2
+    matrix = covariance.similar * _fading(halves + halves[:, None] - products)
+    matrix += covariance.linear * products
+    lags = abs(np.subtract.outer(*[ages.astype(np.float32)] * 2))
+    matrix += covariance.recent * _fading(lags / _RECENT_HEATS)
+    matrix += covariance.drift * _fading(lags / _DRIFT_HEATS)
+    matrix[np.diag_indices(len(ages))] += covariance.noise
+    return matrix
+
+
+def _fading(distances: np.ndarray) -> np.ndarray:
+    """exp(-distances), in place. The cap keeps clear of subnormal numbers, which are slow."""
+    np.minimum(distances, 40, out=distances)
+    return np.exp(np.negative(distances, out=distances), out=distances)
+
+
+def log_odds(chances: np.ndarray) -> np.ndarray:
+    chances = chances.clip(1e-12, 1 - 1e-12)
+    return np.log(chances / (1 - chances))
+
+
+def _moved(below: np.ndarray, correction: float, before: float, after: float) -> np.ndarray:
+    """The same distribution, moved by the correction and as wide as the misses now are."""
+    logistic_scale = before * _NORMAL_INTERVAL / (2 * np.log(9))
+    moved = (log_odds(below) - correction / logistic_scale) * before / after
+    return (1 + np.tanh(moved / 2)) / 2
