@@ -81,7 +81,7 @@ def test_random_sites_meet_the_targets():
 
 
 def test_the_independent_simulator_meets_the_targets(data_dir):
-    tails = [SecondTail(data_dir, site, pallets=5) for site in (101, 102, 103)]
+    tails = [SecondTail(data_dir, site, pallets=7) for site in (102, 210)]  # each has a long stop
     assert_targets_met(
         [(Watched(t.falls()).play(t.frames(), t.settings), t.settings) for t in tails]
     )

@@ -3,6 +3,8 @@
 None of these sites was used to set the gate's limits: after changing those, take new ones.
 """
 
+from collections import Counter
+
 import cv2
 import numpy as np
 
@@ -13,7 +15,7 @@ from tests.support.sites import random_site
 from tests.support.strand import MAX_DELAY, Watched, aimed, tally, watch
 from tools.benchmarks._common import DATA, show
 
-SITES = range(201, 213)
+SITES = range(301, 313)
 OTHER_CAMERAS = {
     "counts, 30 Hz": ("unit=counts&fps=30&period=24", True),
     "5 Hz, no corners": ("fps=5", False),
@@ -66,7 +68,8 @@ def _show_main(name: str, runs: list[tuple[Watched, WatchSettings]]) -> None:
     show(
         "  longest wait after a key frame", f"{delay:.1f} s", f"< {MAX_DELAY} s", delay < MAX_DELAY
     )
-    show("  false camera faults", str(sum(len(watched.faults()) for watched, _ in runs)))
+    faults = Counter(fault for watched, _ in runs for fault in watched.faults())
+    show("  camera faults; stops are not announced", str(dict(faults)))
 
 
 def _show_briefly(name: str, runs: list[Watched]) -> None:

@@ -9,7 +9,9 @@ from sinterwatch.sinter.heat import Heat
 from sinterwatch.sinter.thumbnail import COLUMNS, ROWS, Thumbnail
 
 REMEMBERED_SECONDS = 20  # a face that is hidden for longer is a camera fault
-SAME_FACE = 0.6  # a correlation, above that of two different faces
+# Correlations of the grain. A missed pallet costs more than a second verdict, so both are high.
+SAME_FACE = 0.9
+MAX_DIFFERENT_FACES = 0.5
 
 
 class GrainMemory:
@@ -17,8 +19,7 @@ class GrainMemory:
         self._old: deque[np.ndarray] = deque(maxlen=REMEMBERED_SECONDS)
         self._second: int | None = None
         self._last_key: np.ndarray | None = None
-        # Edges and dead lanes make all faces alike. Until that is measured, none is the same.
-        self._key_correlation = 1.0
+        self._faces_differ = False  # edges and dead lanes may make them all alike
 
     def remember(self, thumbnail: Thumbnail) -> None:
         """Keep one picture of the old face per second."""
@@ -29,14 +30,15 @@ class GrainMemory:
     def see_key(self, thumbnail: Thumbnail, heat: Heat) -> None:
         grain = _grain(thumbnail)
         if self._last_key is not None:
-            self._key_correlation = max(_correlation(grain, [self._last_key], heat), 0)
+            self._faces_differ = _correlation(grain, [self._last_key], heat) < MAX_DIFFERENT_FACES
         self._last_key = grain
         self._old.clear()
 
     def knows(self, thumbnail: Thumbnail, heat: Heat) -> bool:
         """Whether the new heat in this picture is the old face, come back into view."""
-        limit = self._key_correlation + SAME_FACE
-        return bool(self._old) and _correlation(_grain(thumbnail), list(self._old), heat) > limit
+        if not self._old or not self._faces_differ:
+            return False
+        return _correlation(_grain(thumbnail), list(self._old), heat) > SAME_FACE
 
 
 def _grain(thumbnail: Thumbnail) -> np.ndarray:
