@@ -8,7 +8,8 @@ import pytest
 from sinterwatch.simulator.options import Options
 from sinterwatch.sinter.layer_limits import face_with_margins
 from sinterwatch.sinter.recogniser import Recogniser
-from sinterwatch.sinter.settings import FaceSettings
+from sinterwatch.sinter.settings import FaceSettings, WatchSettings
+from sinterwatch.sinter.verdicts import VerdictBuilder
 from sinterwatch.training.sinter.dataset import read_dataset
 from sinterwatch.training.sinter.layer_limits import learn_layer_limits
 from tests.support.burns import CASES, Case, raised_by
@@ -35,6 +36,15 @@ def test_a_bad_burn_raises_the_high_alarm_and_a_camera_problem_does_not(recognis
     else:
         assert raised.keys() <= {"unfamiliar"}
         assert raised or not case.moved
+
+
+def test_a_dirty_window_does_not_make_a_normal_strand_read_as_over_sintered(recogniser):
+    builder = VerdictBuilder(
+        "test", "simulated", WatchSettings(face=recogniser.face), recogniser, 1
+    )
+    verdicts = [builder.verdict(each) for each in frames_of(CASES["normal, fouling not yet found"])]
+    assert "over" in {verdict.likeliest for verdict in verdicts}
+    assert [verdict.state for verdict in verdicts].count("over") <= 1
 
 
 def test_a_dead_lane_alarms_while_the_state_alternates(recogniser):

@@ -64,6 +64,10 @@ class BurnFront(Part):
     )
     dim: bool = Field(default=False, description="The layer is dimmer than in any trained class.")
 
+    @property
+    def nearest_class(self) -> str:
+        return min(self.deviations, key=lambda name: abs(self.deviations[name]))
+
 
 class Verdict(Message):
     camera: str | None = None

@@ -19,6 +19,7 @@ from sinterwatch.sinter.settings import WatchSettings
 
 KEY_FRAME_VALID_SECONDS = 180  # three of the longest usual pallets
 EVERY_FRAME_VALID_SECONDS = 10
+DIM = "the face is dimmer than in training, and its shape fits another class: clean the window"
 MOVED = "the face is not where it was in training: aim the camera again, or correct face.corners"
 
 
@@ -118,7 +119,10 @@ class VerdictBuilder:
             if place == "moved":
                 return "unfamiliar", MOVED, recognised
             saturated = health is not None and health.condition == "saturated"
-            recognised["burn_front"] = limits.measure(view, saturated=saturated)
+            front = recognised["burn_front"] = limits.measure(view, saturated=saturated)
+            # A dirty window looks like a cold burn to the network, but it does not move the front.
+            if front and front.dim and front.nearest_class != seen.likeliest:
+                return "unfamiliar", DIM, recognised
         if seen.familiar:
             return "good", None, recognised
         return "unfamiliar", self.recogniser.why_unfamiliar(self.settings.face), recognised
