@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from sinterwatch.cli.take_over import take_over
 from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.inputs import SessionLost
@@ -78,7 +79,8 @@ def test_the_status_of_release_0_1_0_holds_the_prefix_for_its_sender(run, broker
 def test_after_a_take_over_the_old_machine_is_the_one_refused(run, broker, tmp_path):
     run("old")
     shutil.copytree(tmp_path / "old", tmp_path / "new")
-    presence(tmp_path / "new", broker.port).take_over()
+    (config := tmp_path / "new.toml").write_text(f'state_dir = "new"\nmqtt.port = {broker.port}')
+    take_over(config)
     assert_refused(run, "old")
     shutil.copy(tmp_path / "old" / "mqtt.json", tmp_path / "new")  # the backup, restored late
     run("new")

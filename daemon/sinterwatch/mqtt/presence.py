@@ -106,8 +106,8 @@ class Presence:
             claim = max(claim, _claim_in(last), key=rank)
         if claim is None and self._is_live():
             claim = Claim(since=utc_now())
-        running = last and last.instance != self.instance and last.state == "online"
-        self._rival_heard = time.monotonic() if running and self._outranks(last) else None
+        rival = last and last.instance != self.instance and last.state == "online"
+        self._rival_heard = time.monotonic() if last and rival and self._outranks(last) else None
         self._hold(claim, last)
         self.claimed.set()
 
@@ -144,8 +144,8 @@ class Presence:
         session = last.session if last and known != self.own_session else known
         self.file.update(claim=claim, held_at=utc_now(), session=session)
 
-    def _outranks(self, other: Status | None) -> bool:
-        return other is not None and rank(self.file.record.current_claim) > rank(other.claim)
+    def _outranks(self, other: Status) -> bool:
+        return rank(self.file.record.current_claim) > rank(other.claim)
 
     def _is_ours(self, status: Status) -> bool:
         """A host that is renamed, as a container is at each upgrade, stays the holder."""
