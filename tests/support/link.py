@@ -9,7 +9,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.journal.journal import Journal
 from sinterwatch.journal.outbox import Outbox
 from sinterwatch.journal.settings import JournalSettings
-from sinterwatch.messages.inputs import Input, RecordsInput
+from sinterwatch.messages.inputs import Input, RecordsInput, RetainedAlarms
 from sinterwatch.mqtt.presence import Presence
 from sinterwatch.mqtt.settings import MqttSettings
 from sinterwatch.mqtt.transport import MqttTransport
@@ -62,6 +62,8 @@ class Link:
             assert time.monotonic() < deadline, self.transport.problem or self.failure
             assert not self.failure or isinstance(self.failure, InputError), repr(self.failure)
             for item in self._inbox.take(0.02):
+                if isinstance(item, RetainedAlarms):  # one comes with every connection
+                    continue
                 if isinstance(item, Input):
                     self.inputs.append(item)
                     item.ack()

@@ -1,14 +1,21 @@
 """Questions put to the broker, each on a brief connection of its own."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from pydantic import ValidationError
 
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.mqtt.connection import ANSWER_SECONDS, BrokerError, RefusedError, brief, watching
 from sinterwatch.mqtt.settings import MqttSettings
-from sinterwatch.mqtt.topics import CHECK, STATES, fill
+from sinterwatch.mqtt.topics import CHECK, HEATS, OUTCOMES, STATES, fill, main_subscriptions
+
+
+def check_access(settings: MqttSettings, cameras: Collection[str], *, heats: bool) -> None:
+    round_trip(settings)
+    topics = [*main_subscriptions(cameras), *([HEATS, OUTCOMES] if heats else [])]
+    if denied := denied_subscriptions(settings, topics):
+        raise RefusedError(may_not_read(settings, denied))
 
 
 def round_trip(

@@ -16,8 +16,7 @@ from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Health
 from sinterwatch.mqtt.connection import BrokerError
 from sinterwatch.mqtt.presence import Presence
-from sinterwatch.mqtt.probes import denied_subscriptions, fetch_verdict, may_not_read, round_trip
-from sinterwatch.mqtt.topics import HEATS, OUTCOMES, main_subscriptions
+from sinterwatch.mqtt.probes import check_access, fetch_verdict
 from sinterwatch.service.setup import Setup, load_setup
 from sinterwatch.sinter.selector import SelectedFrame
 from sinterwatch.sinter.verdicts import is_fault
@@ -70,12 +69,9 @@ def _model(setup: Setup, source: str) -> str:
 
 def _broker(setup: Setup) -> str:
     config, mqtt = setup.config, setup.config.mqtt
-    topics = [*main_subscriptions(config.cameras), *([HEATS, OUTCOMES] if config.bof else [])]
     try:
         Presence(mqtt, setup.instance, config.origin, config.state_dir).verify()
-        round_trip(mqtt)
-        if denied := denied_subscriptions(mqtt, topics):
-            raise BrokerError(may_not_read(mqtt, denied))
+        check_access(mqtt, config.cameras, heats=config.bof is not None)
     except BrokerError as error:
         raise BrokerError(f"{mqtt.host}:{mqtt.port}: {error}") from None
     return f"{mqtt.host}:{mqtt.port} returns our message, and no other holds {mqtt.prefix!r}"
