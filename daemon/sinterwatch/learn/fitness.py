@@ -100,7 +100,7 @@ class RidgeFitness:
 
     - the class-balanced R² with which the chosen features predict the classes of held-out groups,
       each feature keeping the coefficients it has in a ridge regression on all of them;
-    - the share of the total variance that the mask keeps. Labels cannot
+    - `variance_reward` times the share of the total variance that the mask keeps. Labels cannot
       overfit this term, and it keeps the distances that kernels and neighbours rely on;
     - minus `SIZE_COST` times the share of the features that the mask keeps.
 
@@ -112,7 +112,9 @@ class RidgeFitness:
     # Ridge penalties to choose from, as shares of the total variance.
     PENALTIES = np.logspace(-4, 0, 9)
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> None:
+    def __init__(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, *, variance_reward: float = 1
+    ) -> None:
         n_classes = y.max() + 1
         X = (X - X.mean(axis=0)) / (np.sqrt(X.var(axis=0).sum()) or 1)
         weights = compute_sample_weight("balanced", y) / len(y)
@@ -132,7 +134,7 @@ class RidgeFitness:
         overlaps = [gram * (path[best] @ path[best].T) for gram, _, path in folds]
         self._overlap = np.sum(overlaps, axis=0)
         self._gain = 2 * np.sum([cross * path[best] for _, cross, path in folds], axis=(0, 2))
-        self._gain += X.var(axis=0) - self.SIZE_COST / X.shape[1]
+        self._gain += variance_reward * X.var(axis=0) - self.SIZE_COST / X.shape[1]
 
     def __call__(self, masks: np.ndarray, best: np.ndarray) -> np.ndarray:
         used = np.flatnonzero(masks.any(axis=0))

@@ -1,6 +1,7 @@
 """Everything after the network: PCA, the BSTA mask, GDM-EL and its calibration."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from sinterwatch.learn import BSTASelector, GDMEnsemble
+from sinterwatch.learn.fitness import RidgeFitness
 from sinterwatch.learn.sampling import capped_sample
 from sinterwatch.sinter.manifest import Cut
 from sinterwatch.training.sinter.components import Components
@@ -23,6 +25,9 @@ SHARPNESS_BOUNDS = (0.25, 4.0)
 # Balanced learners take every class to be equally common, which raises many false alarms, while
 # the true shares bury the rare states. A quarter of the way, on a log scale, suits macro-F1.
 PRIOR_EXPONENT = 0.25
+# Among hundreds of small components, some fit the labels by chance, and the vote then grows too
+# sure of itself. So the mask must have a good reason to give up a leading one.
+RIDGE_FITNESS = partial(RidgeFitness, variance_reward=4)
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ class Head:
         components = Components.fit(rows.features, feature_blocks(cut), recipe)
         scores = components.scores(rows.features)
         selector = BSTASelector(
-            recipe.fitness,
+            RIDGE_FITNESS if recipe.fitness == "ridge" else recipe.fitness,
             max_fraction=recipe.max_fraction,
             n_rounds=recipe.rounds,
             random_state=seed,
