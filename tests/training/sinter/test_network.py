@@ -99,11 +99,11 @@ def test_wrong_or_missing_weights_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "stages", "size"),
     [
-        ({}, [2, 3], (128, 64)),
+        ({}, [2, 3], (128, 56)),
         ({"stages": [1, 2, 3], "pixels": [4000, 16000]}, [1, 2, 3], (80, 48)),
-        ({"pixels": [4000, 8000]}, [2, 3], (128, 64)),
+        ({"pixels": [4000, 8000], "max_gmacs": 0.7}, [2, 3], (128, 64)),
         ({"pixels": [16000]}, [2], (184, 88)),
-        ({"stages": [3, 4], "max_gmacs": 0.1}, [3], (128, 64)),
+        ({"stages": [3, 4], "max_gmacs": 0.1}, [3], (88, 48)),
     ],
 )
 def test_the_deepest_cut_within_the_budget_is_chosen(changes, stages, size):
@@ -115,6 +115,8 @@ def test_the_deepest_cut_within_the_budget_is_chosen(changes, stages, size):
 def test_default_cuts_cost_under_a_sixth_of_the_papers(aspect):
     paper, ours = (choose_cut(load_recipe(p), aspect, "celsius") for p in ("paper", "default"))
     assert (paper.stages, paper.size, paper.pooling) == ([4], (224, 224), ["global"])
+    aimed = choose_cut(load_recipe(), aspect, "celsius", aimed=True)
+    assert aimed.stages == ours.stages and gmacs(aimed) < gmacs(ours)
     assert ours.stages[-1] == 3 and gmacs(ours) < gmacs(paper) / 6
 
 

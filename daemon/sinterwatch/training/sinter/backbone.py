@@ -35,7 +35,7 @@ def choose_network(
     seed: int,
 ) -> Network:
     unit, aspect = training.examples[0].unit, np.median([e.aspect for e in training.examples])
-    cut = choose_cut(recipe, float(aspect), unit)
+    cut = choose_cut(recipe, float(aspect), unit, aimed=face.corners is not None)
     spec = InputSpec(unit=unit, size=cut.size, span=_span(training.examples), follow_face=True)
     network = Network(build_network(weights, spec, cut), spec, cut)
     if not recipe.try_int8:

@@ -12,12 +12,13 @@ from sinterwatch.sinter.manifest import Cut
 from sinterwatch.training.sinter.recipe import Recipe
 
 MACS_PER_PIXEL = {1: 15_100, 2: 36_400, 3: 66_600, 4: 84_300}
+AIMED_GMACS = 0.2  # finding and measuring a face that has corners takes about as long as this
 MIN_SIDE = 32
 # The state shows up and down the bed. A wider strip would leave stage 3 fewer rows than bands.
 MAX_ASPECT = 2
 
 
-def choose_cut(recipe: Recipe, aspect: float, unit: Unit) -> Cut:
+def choose_cut(recipe: Recipe, aspect: float, unit: Unit, *, aimed: bool = False) -> Cut:
     """The deepest stage within the budget, then the largest size. Earlier stages come free."""
     cuts = [
         Cut(
@@ -29,7 +30,8 @@ def choose_cut(recipe: Recipe, aspect: float, unit: Unit) -> Cut:
         )
         for deepest, pixels in product(recipe.stages, recipe.pixels)
     ]
-    affordable = [cut for cut in cuts if gmacs(cut) <= recipe.max_gmacs] or [min(cuts, key=gmacs)]
+    budget = recipe.max_gmacs - AIMED_GMACS * aimed
+    affordable = [cut for cut in cuts if gmacs(cut) <= budget] or [min(cuts, key=gmacs)]
     return max(affordable, key=lambda cut: (cut.stages[-1], gmacs(cut)))
 
 
