@@ -9,7 +9,7 @@ from sinterwatch.messages.alarms import Alarm
 from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.envelope import Origin
 from sinterwatch.messages.sinter import Health, StrandSignal, Verdict
-from sinterwatch.sinter.settings import FaceSettings
+from sinterwatch.sinter.settings import FaceSettings, RedLayerSettings
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class CameraOverview:
     frames_dropped: int
     frames_unreadable: int
     reconnections: int
+    key_face: FaceSettings = field(default_factory=FaceSettings)  # that key_verdict was measured by
+    red_layer: RedLayerSettings = field(default_factory=RedLayerSettings)
     archive_problem: str | None = None  # why key frames are not being kept
     replay_ended: bool = False
 
@@ -63,6 +65,7 @@ class Overview:
     cameras: Mapping[str, CameraOverview] = field(default_factory=dict)
     bof: BofOverview | None = None
     alarms: Sequence[Alarm] = ()  # every known alarm, normal ones too
+    max_shelving_seconds: float = 0
     broker_connected: bool
     delivery_problem: str | None = None  # the broker is there, but refuses or drops messages
     outbox_depth: int

@@ -116,4 +116,15 @@ STEPS = [
         PRIMARY KEY (camera, seq)
     ) WITHOUT ROWID;
     """,
+    """
+    -- What History filters and sorts by. A heat that is dated in the future goes by its arrival.
+    ALTER TABLE heats ADD COLUMN listed REAL AS (min(time, coalesce(arrived + 1, time)));
+    CREATE INDEX heats_listed ON heats (listed);
+    ALTER TABLE events ADD COLUMN source TEXT AS (substr(alarm, 1, instr(alarm, '/') - 1));
+    ALTER TABLE events ADD COLUMN priority TEXT
+        AS (iif(json_valid(message), json_extract(message, '$.priority'), NULL));
+    CREATE INDEX events_source ON events (source, time);
+    CREATE INDEX events_priority ON events (priority, time);
+    CREATE INDEX events_source_priority ON events (source, priority, time);
+    """,
 ]

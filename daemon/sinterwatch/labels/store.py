@@ -165,6 +165,10 @@ class Labels:
             labels = state.labels.items()
             return {frame: label for frame, label in labels if camera in (None, label.camera)}
 
+    def steps(self) -> list[Step]:
+        """All that anyone did, undone or not."""
+        return self._log.read()
+
     def counts(self, camera: str) -> dict[str, int]:
         return dict(Counter(label.name for label in self.current(camera).values()))
 

@@ -80,6 +80,10 @@ class ModelRegistry:
             )
         return versions[name]
 
+    def records(self) -> list[VersionRecord | PromotionRecord]:
+        """All that anyone did."""
+        return [*self._versions.read(), *self._promotions.read()]
+
     def training_lock(self) -> AbstractContextManager[object]:
         from filelock import FileLock, Timeout  # slow to load, and the daemon never needs it
 

@@ -21,6 +21,7 @@ from sinterwatch.service.streams.camera import (
 )
 from sinterwatch.service.streams.camera_memory import load_memory
 from sinterwatch.sinter.selector import SelectedFrame
+from sinterwatch.sinter.settings import FaceSettings
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,13 @@ class CameraWorker:
         stopped = self._stream.strand_stopped
         return Capture(self._name, self._settings, self._memory, strand_stopped=stopped)
 
-    def _post_verdict(self, verdict: Verdict, item: Frame | Unreadable, pallets: int = 0) -> None:
+    def _post_verdict(
+        self,
+        verdict: Verdict,
+        item: Frame | Unreadable,
+        pallets: int = 0,
+        face: FaceSettings | None = None,
+    ) -> None:
         old, update = is_old(item), MemoryUpdate.for_verdict(item)
         if old and not self._in_old_files:
             fields = {"camera": self._name, "file": verdict.frame, "dated": verdict.time}
@@ -77,7 +84,7 @@ class CameraWorker:
         self._in_old_files = old
         self._memory.apply(update)
         frame = item if isinstance(item, Frame) and not old else None
-        self._post(FrameVerdict(verdict, frame, pallets, old, update))
+        self._post(FrameVerdict(verdict, frame, pallets, old, update, face))
 
     def _post(self, event: CameraEvent) -> None:
         self._context.inbox.post(CameraInput(self._name, event))
@@ -95,7 +102,7 @@ class CameraWorker:
         self._context.metrics.latency("judge", time.monotonic() - began, self._name)
         archive = self._context.archive
         archive.offer(frame, verdict, every_frame=camera.every_frame, face=camera.face)
-        self._post_verdict(verdict, frame, selected.pallets)
+        self._post_verdict(verdict, frame, selected.pallets, camera.face)
         if setup.config.mqtt.pictures and not is_old(frame) and began >= self._next_picture:
             self._next_picture = began + SECONDS_BETWEEN_PICTURES
             self._post(annotated_jpeg(frame, verdict, camera.face))

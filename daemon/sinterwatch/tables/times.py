@@ -35,6 +35,10 @@ _COMPACT = re.compile(
 _UNIX = re.compile(r"(\d{10})(\d{3})?(\.\d+)?")
 
 
+class AmbiguousDate(InputError):
+    """Its text offers an option that only the readers of tables have."""
+
+
 def parse_time(text: str, zone: tzinfo | None, dates: DateOrder | None = None) -> datetime:
     """A typed date and time, in UTC. Without an offset of its own, it is a time in `zone`."""
     return _unambiguous(_parse(text, dates, needs_clock=True), zone)
@@ -124,7 +128,7 @@ def parse_date(text: str, dates: DateOrder | None) -> date:
         dates = dates or _own_order(match)
         year, day = day, year
         if dates is None and day != month:
-            raise InputError(
+            raise AmbiguousDate(
                 f"in {text[:40]!r} either number could be the month: "
                 "put the year first, or give --dates day-first or month-first"
             )

@@ -10,6 +10,7 @@ from typing import TypeVarTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
+from sinterwatch.alarms.table import format_duration
 from sinterwatch.messages.alarms import AlarmMessage, Command, CommandReply, Event, Transition
 from sinterwatch.messages.envelope import Origin, explain
 from sinterwatch.messages.inputs import (
@@ -81,7 +82,8 @@ class AlarmStream:
             self.notify(AlarmSystem.on_model, name, setup.problems.get(name))
 
     def snapshot(self, overview: Overview) -> Overview:
-        return replace(overview, alarms=self._alarms)
+        shift = self._setup.config.alarms.shift_hours * 3600
+        return replace(overview, alarms=self._alarms, max_shelving_seconds=shift)
 
     def stop(self) -> None:
         pass
@@ -112,6 +114,8 @@ class AlarmStream:
             self._unsaved = True
             self._announce(transitions)
         outcome = f"refused: {refusal}" if refusal else "done"
+        if command.action == "shelve" and command.seconds and not refusal:
+            outcome += f", for {format_duration(command.seconds)}"
         self._work.journal.add_action(command.user, command.action, f"{command.alarm}: {outcome}")
         return self._reply(refusal, id=command.id)
 

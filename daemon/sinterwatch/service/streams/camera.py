@@ -21,6 +21,7 @@ from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.camera_memory import save_update
 from sinterwatch.sinter.camera_record import differences, known
+from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.sinter.strand_state import Status, StrandState
 from sinterwatch.sinter.verdicts import is_fault
 
@@ -34,6 +35,7 @@ class FrameVerdict:
     pallets: int = 0  # that the capture has seen so far
     is_old: bool = False
     update: MemoryUpdate = field(default_factory=MemoryUpdate)
+    face: FaceSettings | None = None  # by which the frame was measured
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +105,7 @@ class CameraStream:
         ours = CameraOverview(
             origin=camera.origin,
             face=camera.face,
+            red_layer=camera.red_layer,
             normal=camera.normal,
             model=ModelInfo(model.id, model.classes, model.simulated) if model else None,
             health=self._health,
@@ -110,6 +113,7 @@ class CameraStream:
             verdict=self._verdict,
             key_frame=key.frame if key else None,
             key_verdict=key.verdict if key else None,
+            key_face=(key and key.face) or camera.face,
             preview=self._preview,
             frames_taken=counts.taken,
             frames_dropped=counts.dropped,
