@@ -59,11 +59,11 @@ def test_undo_takes_back_only_that_users_steps_one_by_one(store):
     store.labels.add("f0", "over", user="shift-a")
     store.labels.skip("f1", user="shift-a")
     store.labels.add("f2", "under", user="shift-b")
-    assert store.labels.undo("strand", user="shift-a") == ["f1"]
+    assert store.labels.undo("strand", user="shift-a").frames == ["f1"]
     assert store.labels.skipped("strand") == []
-    assert store.labels.undo("strand", user="shift-a") == ["f0"]
+    assert store.labels.undo("strand", user="shift-a").frames == ["f0"]
     assert store.names() == {"f0": "normal", "f2": "under"}
-    assert store.labels.undo("second", user="shift-a") == []
+    assert store.labels.undo("second", user="shift-a") is None
 
 
 STEPS = st.tuples(

@@ -155,7 +155,7 @@ def test_text_stays_text_and_every_view_fits(browser, tmp_path, viewport):
     views = [
         "/",
         f"/verdicts/{verdict.id}",
-        *(f"/cameras/strand1/{view}" for view in ("aim", "label", "models", "history")),
+        *(f"/cameras/strand1/{view}" for view in ("aim", "label", "gallery", "models", "history")),
         *(f"/history/{rows}" for rows in ("alarms", "heats", "actions")),
     ]
     with serving(plant) as server, watched_page(browser, server.url, viewport) as page:

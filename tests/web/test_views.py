@@ -13,7 +13,6 @@ from markupsafe import escape
 
 from sinterwatch.bundle.store import read_manifest
 from sinterwatch.drawing import pictures
-from sinterwatch.labels.store import Labels
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.overview import ModelInfo
 from sinterwatch.registry.comparison import Comparison
@@ -194,20 +193,6 @@ def test_times_are_shown_and_read_in_the_plants_zone(plant):
         assert "20:00:00" in client.get(history, params={"until": "2026-03-02"}).text
 
 
-def test_a_range_is_labelled_and_undone_at_once(client, plant):
-    start = utc_now().replace(2026, 3, 1, 6, 0)
-    for hour in range(4):
-        plant.tip(taken=start + timedelta(hours=hour))
-    form = {"start": "2026-03-01 06:30", "end": "2026-03-01 08:30", "name": "Over", "back": LABEL}
-    assert "Frames labelled over: 2" in client.post(f"{LABEL}/range", data=form).text
-    assert Labels(plant.state_dir).counts("strand1") == {"over": 2}
-    assert "not a date" in client.post(f"{LABEL}/range", data=form | {"end": "soon"}).text
-    assert "Undone for 2 frames" in client.post(f"{LABEL}/undo").text
-    assert "nothing to undo" in client.post(f"{LABEL}/undo").text
-    assert [action for _, action, _ in plant.actions] == ["label range", "undo"]
-    assert "label range" in client.get("/history/actions").text
-
-
 def keys(client):
     return " ".join(map("".join, re.findall(r"<kbd>(\d)</kbd>(\w+)", client.get(LABEL).text)))
 
@@ -215,8 +200,9 @@ def keys(client):
 def test_keys_keep_their_meaning_when_labels_change_and_a_model_arrives(client, plant):
     first, second, third, _ = (plant.tip().id for _ in range(4))
     assert keys(client) == "1under 2normal 3over"
-    for frame, name in ((first, "raw"), (second, "burnt"), (third, "raw"), (first, "burnt")):
+    for frame, name in ((first, "raw"), (second, "burnt"), (third, "raw")):
         client.post(LABEL, data={"frame": frame, "name": name})
+    client.post(LABEL, data={"frame": first, "name": "burnt", "seen": "raw"})
     assert keys(client) == "1under 2normal 3over 4raw 5burnt"
     plant.change_camera(model=ModelInfo("id", ("burnt", "normal", "raw"), simulated=False))
     assert keys(client) == "2normal 4raw 5burnt"

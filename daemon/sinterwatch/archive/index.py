@@ -12,7 +12,7 @@ from sinterwatch.errors import InputError
 
 log = logging.getLogger(__name__)
 
-VERSION = 2
+VERSION = 3
 SCHEMA = [
     "DROP TABLE IF EXISTS frames",
     """CREATE TABLE frames (
@@ -23,6 +23,8 @@ SCHEMA = [
         pinned INTEGER NOT NULL,
         file TEXT NOT NULL,
         size INTEGER NOT NULL,
+        likeliest TEXT,
+        confidence REAL,
         doubt REAL,
         unfamiliar INTEGER NOT NULL,
         spoiled INTEGER NOT NULL,
@@ -47,6 +49,8 @@ class Row(NamedTuple):
     file: str
     size: int
     pinned: bool = False
+    likeliest: str | None = None
+    confidence: float | None = None
     doubt: float | None = None
     unfamiliar: bool = False
     spoiled: bool = False

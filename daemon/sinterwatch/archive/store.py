@@ -211,7 +211,8 @@ class FrameArchive:
         return [row for _, row in sorted(rows, key=lambda pair: pair[0])]
 
     def _row(self, path: Path, note: Note) -> Row:
-        likeliest = sorted((note.verdict.probabilities or {}).values(), reverse=True)
+        chances = note.verdict.probabilities or {}
+        likeliest = sorted(chances, key=chances.__getitem__, reverse=True)
         return Row(
             id=note.verdict.id,
             camera=note.camera,
@@ -219,7 +220,9 @@ class FrameArchive:
             pinned=note.pinned,
             file=str(path.relative_to(self.folder)),
             size=path.stat().st_size + path.with_suffix(NOTE_SUFFIX).stat().st_size,
-            doubt=1 - (likeliest[0] - likeliest[1]) if len(likeliest) > 1 else None,
+            likeliest=likeliest[0] if chances else None,
+            confidence=max(chances.values(), default=None),
+            doubt=1 - (chances[likeliest[0]] - chances[likeliest[1]]) if len(chances) > 1 else None,
             unfamiliar=note.verdict.quality == "unfamiliar",
             spoiled=not note.verdict.shows_the_burn,
             live=is_live(note.verdict, note.followed),

@@ -89,10 +89,11 @@ def undo(
 ) -> None:
     """Take back the latest import, range, label or skip."""
     chosen, whose = choose_camera(config, camera), user or acting_user()
-    frames = chosen.labels.undo(chosen.name, user=whose, origin=f"command of {acting_user()}")
-    if not frames:
+    step = chosen.labels.undo(chosen.name, user=whose, origin=f"command of {acting_user()}")
+    if step is None:
         raise InputError(f"{whose} has nothing to undo on {chosen.name}: give another --user")
-    print(f"Took back a step of {len(frames)} frames.")
+    made = f"made by {whose} at {step.time:%F %T} UTC"
+    print(f"Took back a step of {len(step.frames)} frames: the {step.action} {made}.")
 
 
 @app.command()
@@ -107,8 +108,12 @@ def export(
     from sinterwatch.labels import export as label_export
     from sinterwatch.progress import say
 
-    frames = choose_camera(config, camera, time_zone).labelled_frames(since)
+    labelled = choose_camera(config, camera, time_zone).labelled_frames(since)
+    frames, faults = label_export.readable_frames(labelled)
     label_export.export(frames, out)
+    for fault in faults:
+        say(f"Left out: {fault}")
     if label_export.spans_few_hours(frames):
         say(label_export.SHORT_SPAN)
-    print(f"Wrote {len(frames)} frames and index.csv to {out}")
+    left_out = f". Missing or damaged, and left out: {len(faults)}" if faults else ""
+    print(f"Wrote {len(frames)} frames and index.csv to {out}{left_out}")

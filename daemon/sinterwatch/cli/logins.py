@@ -1,8 +1,8 @@
 """`sinterwatch login`: the config's entries for the page's logins and its read-only token."""
 
-import json
 import secrets
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,20 +20,36 @@ def login(
     token: Annotated[
         bool, typer.Option("--token", help="Make the read-only token instead.")
     ] = False,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write it there, in place of any old one.")
+    ] = None,
 ) -> None:
-    """Print the config lines for a login to the page.
+    """Make a login to the page: in the config, or as lines to paste there.
 
     The password is asked for, or read from standard input when that is not a terminal.
     """
     if token == bool(name):
         raise InputError("give either a NAME for a login, or --token for the read-only token")
-    if token:
-        secret = secrets.token_urlsafe(24)
-        print(f"The token, which is shown only now: {secret}", file=sys.stderr)
-        print(f'[web]\ntoken = "{hash_token(secret)}"')
+    if name:
+        _store(config, ["web", "logins"], name, hash_password(_ask_password()))
     else:
-        entry = hash_password(_ask_password())
-        print(f'[web.logins]\n{json.dumps(name, ensure_ascii=False)} = "{entry}"')
+        secret = secrets.token_urlsafe(24)
+        _store(config, ["web"], "token", hash_token(secret))
+        print(f"The token, which is shown only now: {secret}", file=sys.stderr)
+
+
+def _store(config: Path | None, section: list[str], key: str, value: str) -> None:
+    import tomlkit
+
+    from sinterwatch.config.edit import set_keys
+
+    heading = f"[{'.'.join(section)}]"
+    if config:
+        set_keys(config, section, {key: value})
+        print(f"Wrote {key} under {heading} in {config}. Reload the daemon to use it.")
+    else:
+        print(f"# If the config has {heading} already, put only the last line there.")
+        print(heading, tomlkit.dumps({key: value}), sep="\n", end="")
 
 
 def _ask_password() -> str:

@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 
 from sinterwatch.cli import (
+    aim,
     check,
     classify,
     demo,
@@ -49,6 +50,7 @@ app.command()(evaluate.evaluate)
 app.command()(inspect.inspect)
 app.command()(export.export)
 app.command()(retrain.retrain)
+app.command()(aim.aim)
 app.command()(logins.login)
 app.add_typer(train, name="train")
 app.add_typer(labels.app, name="labels")

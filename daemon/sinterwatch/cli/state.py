@@ -11,7 +11,7 @@ import typer
 from sinterwatch.errors import InputError
 
 if TYPE_CHECKING:
-    from sinterwatch.config.sections import CameraSettings
+    from sinterwatch.config.sections import CameraSettings, Config
     from sinterwatch.labels.export import Labelled
     from sinterwatch.labels.store import Labels
     from sinterwatch.registry.store import ModelRegistry
@@ -47,9 +47,18 @@ class ChosenCamera(NamedTuple):
 def choose_camera(
     config_file: Path, name: str | None, time_zone: str | None = None
 ) -> ChosenCamera:
-    from sinterwatch.config.load import load_config
     from sinterwatch.labels.store import Labels
     from sinterwatch.registry.store import ModelRegistry
+
+    config, name = configured_camera(config_file, name)
+    _require_owner(config.state_dir)
+    labels, registry = Labels(config.state_dir), ModelRegistry(config.state_dir, name)
+    zone = _zone_named(time_zone) if time_zone else config.web.time_zone
+    return ChosenCamera(name, config.cameras[name], labels, registry, zone)
+
+
+def configured_camera(config_file: Path, name: str | None) -> "tuple[Config, str]":
+    from sinterwatch.config.load import load_config
 
     config = load_config(config_file)
     if not config.cameras:
@@ -61,10 +70,7 @@ def choose_camera(
         raise InputError(
             f"{config_file} has {problem}: give --camera and one of {', '.join(config.cameras)}"
         )
-    _require_owner(config.state_dir)
-    labels, registry = Labels(config.state_dir), ModelRegistry(config.state_dir, name)
-    zone = _zone_named(time_zone) if time_zone else config.web.time_zone
-    return ChosenCamera(name, config.cameras[name], labels, registry, zone)
+    return config, name
 
 
 def _require_owner(state_dir: Path) -> None:

@@ -36,7 +36,11 @@ class _VariableSource(EnvSettingsSource):
 
 
 def load_config(path: Path) -> Config:
-    values = _merge(_read_file(path), _read_variables())
+    return check_values(path, parse_toml(path, read_text(path)))
+
+
+def check_values(path: Path, in_file: dict[str, Any]) -> Config:
+    values = _merge(in_file, _read_variables())
     if values.get("allow_simulated") is not None:
         cameras = values.get("cameras")
         for stream in (*(cameras.values() if isinstance(cameras, dict) else ()), values.get("bof")):
@@ -53,7 +57,7 @@ def load_config(path: Path) -> Config:
         config_folder.reset(token)
 
 
-def _read_file(path: Path) -> dict[str, Any]:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -61,15 +65,22 @@ def _read_file(path: Path) -> dict[str, Any]:
             raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is no config file")
         # Notepad's "UTF-8 with BOM" and "Unicode". A guessed code page could alter a password.
         found = chardet.detect(content, include_encodings=ENCODINGS, no_match_encoding="utf-8")
-        return tomllib.loads(content.decode(found["encoding"] or "utf-8"))
+        return content.decode(found["encoding"] or "utf-8")
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8, as TOML must be: save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"cannot read the config {path}: {error.strerror}") from None
+
+
+def parse_toml(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to be a config file") from None
     except tomllib.TOMLDecodeError as error:
-        hint = "; write paths with /, since \\ starts an escape" if b"\\" in content else ""
+        hint = "; write paths with /, since \\ starts an escape" if "\\" in text else ""
+        if str(error).startswith(("Cannot declare", "Cannot overwrite")):
+            hint = "; give each section and each key once, with new lines in place of the old"
         raise InputError(f"{path} is not valid TOML: {error}{hint}") from None
 
 

@@ -10,10 +10,13 @@ from sinterwatch.archive.store import Entry
 from sinterwatch.disk.atomic import atomic_path
 from sinterwatch.disk.names import folder_name
 from sinterwatch.errors import InputError, explain_os_error
+from sinterwatch.frames.files import read_frame
 from sinterwatch.labels.store import Label, Labels
+from sinterwatch.progress import track
 from sinterwatch.tables.write import write_csv
 
 MIN_GROUPS = 10
+MIN_CLASS_FRAMES = 3  # a class with fewer cannot be fitted and scored, and is often a typing error
 HEADER = ["file", "group", "label", "frame_time", "labelled_at", "user", "origin", "by_range"]
 SHORT_SPAN = (
     f"The labelled frames come from under {MIN_GROUPS} different hours, so they are grouped in "
@@ -35,6 +38,20 @@ def labelled_frames(labels: Labels, camera: str, since: datetime | None = None) 
         f"{camera} has no labelled frames{' since then' if since else ''}: "
         "label some on the page, or with `sinterwatch labels import`"
     )
+
+
+def readable_frames(frames: Sequence[Labelled]) -> tuple[list[Labelled], list[str]]:
+    """Those whose files can be read, and what is wrong with each of the others."""
+    readable, faults = [], []
+    for frame in track(frames, "Checking frames", len(frames)):
+        try:
+            read_frame(frame.entry.path)
+            readable.append(frame)
+        except InputError as error:
+            faults.append(str(error))
+    if not readable:
+        raise InputError(f"no labelled frame can be read: {faults[0]}")
+    return readable, faults
 
 
 def spans_few_hours(frames: Sequence[Labelled]) -> bool:

@@ -35,7 +35,7 @@ def order(
     sketches = candidates.sketches
     if not len(sketches):
         return []
-    to_labelled = _distances(sketches, labelled)
+    to_labelled = distances(sketches, labelled)
     # No frame is further than this from any other, so it serves where there is no label yet.
     gap = to_labelled.min(axis=1, initial=np.linalg.norm(np.ptp(sketches, axis=0)))
     among: dict[Reason, np.ndarray] = {
@@ -49,11 +49,11 @@ def order(
         preferences: tuple[Reason, ...] = (TURNS[(turn + place) % len(TURNS)], "doubtful", "varied")
         reason = next(reason for reason in preferences if (among[reason] & unchosen).any())
         rows = np.flatnonzero(among[reason] & unchosen)[:MAX_CANDIDATES]
-        closed = np.maximum(gap[rows] - _distances(sketches[rows], sketches[rows]), 0)
+        closed = np.maximum(gap[rows] - distances(sketches[rows], sketches[rows]), 0)
         pick = int(rows[closed.sum(axis=1).argmax()])
         chosen.append((pick, reason))
         unchosen[pick] = False
-        gap = np.minimum(gap, _distances(sketches, sketches[[pick]])[:, 0])
+        gap = np.minimum(gap, distances(sketches, sketches[[pick]])[:, 0])
     return chosen
 
 
@@ -64,7 +64,7 @@ def _doubtful(
     doubtful = _highest(candidates.doubt, candidates.doubt > 0)
     if len(labelled) >= VARIED_FIRST and len(set(classes)) > 1:
         # Kernel ridge regression on the sketches: unlike the model, it learns from each new label.
-        between = _distances(labelled, labelled)
+        between = distances(labelled, labelled)
         width = max(float(between.mean()), 1e-9)
         kernel = np.exp(-((between / width) ** 2)) + RIDGE * np.eye(len(labelled))
         weights = np.linalg.solve(kernel, classes[:, None] == np.unique(classes))
@@ -79,6 +79,6 @@ def _highest(values: np.ndarray, eligible: np.ndarray) -> np.ndarray:
     return eligible & (values >= np.quantile(values[eligible], 1 - DOUBTFUL_SHARE))
 
 
-def _distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+def distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     squared = (these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T
     return np.sqrt(np.maximum(squared, 0))

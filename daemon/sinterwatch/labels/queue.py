@@ -1,5 +1,6 @@
 """The frames to label next. Only a bounded sample is ranked, so a full archive is no slower."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,8 +35,15 @@ class Suggestion(NamedTuple):
     reason: Reason
 
 
-def suggest(labels: Labels, camera: str, count: int = 1, *, live: bool = False) -> list[Suggestion]:
-    """Skipped frames come last, and none comes once it is labelled.
+def suggest(
+    labels: Labels,
+    camera: str,
+    count: int = 1,
+    *,
+    live: bool = False,
+    without: Collection[str] = (),
+) -> list[Suggestion]:
+    """Skipped frames come last, and none comes once it is labelled, or if it is in `without`.
 
     Simulated frames are left out if the camera is `live`, even before its first real frame.
     """
@@ -45,9 +53,9 @@ def suggest(labels: Labels, camera: str, count: int = 1, *, live: bool = False) 
     def select(query: str, ids: list[str]) -> list[Any]:
         return labels.archive.index.run(query, camera, id_list(ids), live)
 
-    rows = select(CANDIDATES, labelled + skipped)
+    rows = select(CANDIDATES, [*labelled, *skipped, *without])
     candidates = Candidates(
-        sketches=_stack([row[3] for row in rows]),
+        sketches=stack_sketches([row[3] for row in rows]),
         doubt=np.array([row[1] for row in rows], float),
         unfamiliar=np.array([row[2] for row in rows], bool),
     )
@@ -56,17 +64,17 @@ def suggest(labels: Labels, camera: str, count: int = 1, *, live: bool = False) 
     known = select(AMONG, weighed)
     chosen = order(
         candidates,
-        labelled=_stack([sketch for _, sketch in known]),
+        labelled=stack_sketches([sketch for _, sketch in known]),
         classes=np.array([current[frame].name for frame, _ in known]),
         turn=len(labelled) + len(skipped),
         count=count,
     )
     suggestions = [Suggestion(rows[place][0], reason) for place, reason in chosen]
     if len(suggestions) < count:
-        kept = {frame for frame, _ in select(AMONG, skipped)}
+        kept = {frame for frame, _ in select(AMONG, skipped)} - set(without)
         suggestions += [Suggestion(frame, "varied") for frame in skipped if frame in kept]
     return suggestions[:count]
 
 
-def _stack(sketches: list[bytes]) -> np.ndarray:
+def stack_sketches(sketches: list[bytes]) -> np.ndarray:
     return np.frombuffer(b"".join(sketches), np.float32).reshape(-1, SKETCH_LENGTH).astype(float)

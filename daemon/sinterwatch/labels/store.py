@@ -4,7 +4,7 @@ import threading
 import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -41,6 +41,10 @@ class Step(Record):
     action: Literal["label", "range", "skip", "undo"]
     marks: list[Mark] = []  # noqa: RUF012  (pydantic copies it)
 
+    @property
+    def frames(self) -> list[str]:
+        return [frame for mark in self.marks for frame in mark.frames]
+
 
 class Label(NamedTuple):
     name: str
@@ -49,6 +53,11 @@ class Label(NamedTuple):
     user: str
     origin: str
     ranged: bool  # from a time range, rather than from looking at this frame
+
+
+class Relabelled(NamedTuple):
+    changed: list[str]
+    conflicts: list[str]  # left alone, because their labels had changed since the user looked
 
 
 class LabelState:
@@ -101,15 +110,37 @@ class Labels:
         self._state = LabelState()
 
     def add(self, verdict_id: str, name: str, *, user: str) -> None:
-        with self._log.locked() as append:
-            camera = self._camera_of(verdict_id)
-            mark = Mark(name=class_name(name, self.counts(camera)), frames=[verdict_id])
-            append(Step(user=user, origin="page", camera=camera, action="label", marks=[mark]))
+        label = self.get(verdict_id)
+        seen = {verdict_id: label.name if label else None}
+        self.relabel(self._camera_of(verdict_id), seen, name, user=user)
 
-    def skip(self, verdict_id: str, *, user: str) -> None:
+    def relabel(
+        self, camera: str, seen: Mapping[str, str | None], name: str, *, user: str
+    ) -> Relabelled:
+        """Label frames as one step. `seen` gives the class that the user saw on each, or none."""
+        with self._log.locked() as append:
+            name, done = class_name(name, self.counts(camera)), Relabelled([], [])
+            for frame, seen_name in seen.items():
+                if self._camera_of(frame) != camera:
+                    raise InputError(f"that frame is not one of {camera}'s")
+                label = self.get(frame)
+                if (label.name if label else None) not in (seen_name, name):
+                    done.conflicts.append(frame)
+                elif label is None or label.ranged or label.name != name:
+                    done.changed.append(frame)
+            if done.changed:
+                mark = Mark(name=name, frames=done.changed)
+                append(Step(user=user, origin="page", camera=camera, action="label", marks=[mark]))
+        return done
+
+    def skip(self, verdict_id: str, *, user: str) -> bool:
+        """Says whether that changed anything."""
         with self._log.locked() as append:
             camera, mark = self._camera_of(verdict_id), Mark(frames=[verdict_id])
-            append(Step(user=user, origin="page", camera=camera, action="skip", marks=[mark]))
+            step = Step(user=user, origin="page", camera=camera, action="skip", marks=[mark])
+            if is_new := not self._repeats(step):
+                append(step)
+        return is_new
 
     def add_range(
         self, camera: str, start: datetime, end: datetime, name: str, *, user: str
@@ -123,8 +154,10 @@ class Labels:
         """Label the frames now kept in each span, as one step."""
         with self._log.locked() as append:
             marks = self.preview(camera, spans)
-            if filled := [mark for mark in marks if mark.frames]:
-                append(Step(user=user, origin=origin, camera=camera, action="range", marks=filled))
+            filled = [mark for mark in marks if mark.frames]
+            step = Step(user=user, origin=origin, camera=camera, action="range", marks=filled)
+            if filled and not self._repeats(step):
+                append(step)
         return marks
 
     def preview(self, camera: str, spans: Sequence[Span]) -> list[Mark]:
@@ -145,15 +178,21 @@ class Labels:
             marks.append(Mark(name=name, frames=frames, start=start, end=end))
         return marks
 
-    def undo(self, camera: str, *, user: str, origin: str = "page") -> list[str]:
-        """Take back this user's latest label, range or skip, and give its frames."""
+    def undo(
+        self, camera: str, *, user: str, origin: str = "page", made: datetime | None = None
+    ) -> Step | None:
+        """Take back this user's latest step; with `made`, only if that is the step's time."""
         with self._log.locked() as append:
-            with self._current_state() as state:
-                if (place := state.latest(camera, user)) is None:
-                    return []
-                marks = state.steps[place].marks
+            step = self.latest_step(camera, user)
+            if step is None or made not in (None, step.time):
+                return None
             append(Step(user=user, origin=origin, camera=camera, action="undo"))
-        return [frame for mark in marks for frame in mark.frames]
+        return step
+
+    def latest_step(self, camera: str, user: str) -> Step | None:
+        with self._current_state() as state:
+            place = state.latest(camera, user)
+            return None if place is None else state.steps[place]
 
     def get(self, verdict_id: str) -> Label | None:
         with self._current_state() as state:
@@ -198,6 +237,12 @@ class Labels:
             self._state.extend(steps[applied:])
             self._applied = steps
             yield self._state
+
+    def _repeats(self, step: Step) -> bool:
+        """Whether it is the camera's latest step again, which would need a second undo."""
+        with self._current_state() as state:
+            last = next((s for s in reversed(state.steps) if s.camera == step.camera), None)
+        return last is not None and (last.user, last.marks) == (step.user, step.marks)
 
     def _camera_of(self, verdict_id: str) -> str:
         if (entry := self.archive.entry(verdict_id)) is None:

@@ -19,7 +19,7 @@ from sinterwatch.messages.envelope import utc_now
 from sinterwatch.web.context import RequestContext
 from sinterwatch.web.site import Site
 from sinterwatch.web.templating import FOLDER, link
-from sinterwatch.web.views import aim, api, history, images, label, live, models, signin
+from sinterwatch.web.views import aim, api, gallery, history, images, label, live, models, signin
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +37,8 @@ VIEWS: dict[str, View] = {
     "POST /cameras/{camera}/label/skip": label.skip,
     "POST /cameras/{camera}/label/undo": label.undo,
     "POST /cameras/{camera}/label/range": label.add_range,
+    "GET /cameras/{camera}/gallery": gallery.show,
+    "POST /cameras/{camera}/gallery": gallery.relabel,
     "GET /cameras/{camera}/models": models.show,
     "GET /cameras/{camera}/models/{version}/report": models.report,
     "POST /cameras/{camera}/models/promote": models.promote,

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from sinterwatch.frames.frame import Frame
 from sinterwatch.journal.history import History
+from sinterwatch.labels.assignment import Assignments
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import Overview
@@ -39,6 +40,7 @@ class Site:
         self.auth = Auth(settings, Sessions(state_dir / "sessions.json", settings.logins))
         self.history = History(state_dir)
         self.labels = Labels(state_dir)
+        self.assignments = Assignments(self.labels)
         self.archive = self.labels.archive
         self.zone = settings.time_zone or tzlocal()
         self.templates = build_templates(self.zone)

@@ -1,6 +1,7 @@
 """Aim: try corners for the face, and get the lines for the config. Nothing here is stored."""
 
 import json
+import shlex
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
@@ -38,6 +39,7 @@ def show(context: RequestContext) -> Response:
         entered=entered,
         fault=fault,
         lines=face and _config_lines(context.camera_name, face),
+        command=face and _command(context.camera_name, face),
         in_use=face == context.camera.face,
     )
 
@@ -72,9 +74,9 @@ def _existing(shown: Frame | None) -> Frame:
 def _form_values(context: RequestContext) -> dict[str, str]:
     """The form's fields: what was typed or dragged, else what the config has."""
     configured = context.camera.face
-    fields = {"aspect": "" if configured.aspect is None else f"{configured.aspect:g}"}
+    fields = {"aspect": "" if configured.aspect is None else str(configured.aspect)}
     for index, (x, y) in enumerate(configured.corners or FIRST_GUESS):
-        fields |= {f"x{index}": f"{x:g}", f"y{index}": f"{y:g}"}
+        fields |= {f"x{index}": str(x), f"y{index}": str(y)}
     return {name: context.fields.get(name, text) for name, text in fields.items()}
 
 
@@ -91,4 +93,12 @@ def _face(entered: dict[str, str]) -> FaceSettings:
 def _config_lines(camera: str, face: FaceSettings) -> str:
     values = face.model_dump(mode="json", exclude_none=True)
     lines = [f"{name} = {json.dumps(value)}" for name, value in values.items()]
-    return "\n".join([f"[cameras.{camera}.face]", *lines])
+    note = "# In place of this section, if the config has it already"
+    return "\n".join([note, f"[cameras.{camera}.face]", *lines])
+
+
+def _command(camera: str, face: FaceSettings) -> str:
+    corners = ",".join(str(share) for corner in face.corners or () for share in corner)
+    options = ["--config", "FILE", "--camera", camera, "--corners", corners]
+    aspect = ["--aspect", str(face.aspect)] if face.aspect else []
+    return shlex.join(["sinterwatch", "aim", *options, *aspect])

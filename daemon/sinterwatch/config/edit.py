@@ -1,0 +1,46 @@
+"""Setting keys in a config file, which keeps its comments and its order."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from sinterwatch.config.load import check_values, parse_toml, read_text
+from sinterwatch.disk.atomic import atomic_path
+from sinterwatch.errors import InputError, explain_os_error
+
+
+def set_keys(path: Path, section: Sequence[str], values: Mapping[str, object]) -> None:
+    """None removes a key. Nothing is written unless the result is a valid config."""
+    text = read_text(path)
+    parse_toml(path, text)
+    table: Any = tomlkit.parse(text)
+    document = table
+    for name in section:
+        if name not in table:
+            table[name] = {}
+        table = table[name]
+        if not isinstance(table, dict):
+            raise InputError(f"{path}: {name} is not a section")
+    for key, value in values.items():
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = value
+    edited = tomlkit.dumps(document)
+    check_values(path, parse_toml(path, edited))
+    _replace(path.resolve(), edited)
+
+
+def _replace(path: Path, text: str) -> None:
+    """With the old file's owner and mode: it holds secrets, and the daemon must still read it."""
+    with explain_os_error(f"cannot write {path}", "run this as its owner, or with sudo"):
+        old = path.stat()
+        with atomic_path(path) as new:
+            new.touch(0o600)
+            new.write_bytes(text.encode())
+            os.chown(new, old.st_uid, old.st_gid)
+            shutil.copymode(path, new)
