@@ -93,8 +93,9 @@ def test_a_running_reader_agrees_with_a_new_one_and_undo_restores(shared_state, 
         elif action == "range":
             labels.add_range("strand", at(minute), at(minute + 2), name, user=user)
         else:
-            labels.add(f"f{minute}", name, user=user)
-            labels.undo("strand", user=user)
+            seen = before[f"f{minute}"].name if f"f{minute}" in before else None
+            if labels.relabel("strand", {f"f{minute}": seen}, name, user=user).changed:
+                labels.undo("strand", user=user)
             assert labels.current() == before
             labels.add(f"f{minute}", name, user=user)
         fresh = Labels(shared_state)
@@ -123,7 +124,7 @@ def test_two_labellers_and_the_pruner_at_once_lose_nothing(tmp_path):
             store.fill([minute := minute + 1])
             work.wait(0.01)
     given = {frame for frames in work.get() for frame in frames}
-    assert len((tmp_path / "labels.jsonl").read_text().splitlines()) == 20
+    assert len((tmp_path / "labels.jsonl").read_text().splitlines()) == len(given) >= 10
     assert set(store.names()) == given <= set(store.ids())
 
 

@@ -156,6 +156,19 @@ def test_frames_from_before_a_new_aim_are_pointed_out(tmp_path):
     assert "not aimed" in aim_doubt(frames, FaceSettings())
 
 
+def test_the_export_leaves_out_missing_and_damaged_frames(config, tmp_path):
+    store = Store(tmp_path / "state")
+    for minute in range(3):
+        store.keep(f"extra{minute}", small_frame(minute + 0.5))
+        store.labels.add(f"extra{minute}", "extra", user="operator")
+    missing, damaged, sound = (store.archive.entry(f"extra{n}").path for n in range(3))
+    missing.unlink()
+    damaged.write_bytes(damaged.read_bytes()[:-9])
+    assert "left out: 2" in run(config, "labels", "export", str(tmp_path / "out"))
+    (exported,) = (tmp_path / "out" / "extra").iterdir()
+    assert exported.read_bytes() == sound.read_bytes()
+
+
 def test_the_camera_must_be_plain(config):
     config.write_text(camera_section(name="strand") + camera_section(name="second"))
     with pytest.raises(

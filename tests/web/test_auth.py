@@ -274,7 +274,7 @@ def test_check_reads_the_certificates_dates(tmp_path, monkeypatch, days, text):
     assert text in page.text and page.passed == (days == 1)
 
 
-def test_the_login_command_prints_config_that_works():
+def test_the_login_command_prints_config_that_works(tmp_path):
     name = 'смена "А"'
     command = [*SINTERWATCH, "login", name]
     made = subprocess.run(command, input=f"{PASSWORD}\r\n", capture_output=True, text=True)
@@ -283,6 +283,10 @@ def test_the_login_command_prints_config_that_works():
     assert password_matches(PASSWORD, settings.logins[name])
     assert not password_matches(PASSWORD[1:], settings.logins[name])
     assert settings.token == hash_token(token.stderr.split()[-1])
+
+    (config := tmp_path / "sinterwatch.toml").write_text(token.stdout + made.stdout)
+    token = sinterwatch("login", "--token", "--config", config)
+    assert load_config(config).web.token == hash_token(token.stderr.split()[-1])
 
     short = subprocess.run(command, input="short\n", capture_output=True, text=True)
     assert (short.returncode, short.stdout) == (2, "")

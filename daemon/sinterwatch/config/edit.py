@@ -10,21 +10,18 @@ import tomlkit
 
 from sinterwatch.config.load import check_values, parse_toml, read_text
 from sinterwatch.disk.atomic import atomic_path
-from sinterwatch.errors import InputError, explain_os_error
+from sinterwatch.errors import explain_os_error
 
 
 def set_keys(path: Path, section: Sequence[str], values: Mapping[str, object]) -> None:
     """None removes a key. Nothing is written unless the result is a valid config."""
     text = read_text(path)
-    parse_toml(path, text)
-    table: Any = tomlkit.parse(text)
-    document = table
-    for name in section:
-        if name not in table:
-            table[name] = {}
-        table = table[name]
-        if not isinstance(table, dict):
-            raise InputError(f"{path}: {name} is not a section")
+    if _table(parse_toml(path, text), section) is None:
+        # At the end: tomlkit may put it among dotted keys, which it would then take as its own.
+        text += f"\n[{tomlkit.key(section).as_string()}]\n"
+        parse_toml(path, text)
+    document = tomlkit.parse(text)
+    table = _table(document, section)
     for key, value in values.items():
         if value is None:
             table.pop(key, None)
@@ -33,6 +30,12 @@ def set_keys(path: Path, section: Sequence[str], values: Mapping[str, object]) -
     edited = tomlkit.dumps(document)
     check_values(path, parse_toml(path, edited))
     _replace(path.resolve(), edited)
+
+
+def _table(values: Any, section: Sequence[str]) -> Any:
+    for name in section:
+        values = values.get(name) if isinstance(values, dict) else None
+    return values if isinstance(values, dict) else None
 
 
 def _replace(path: Path, text: str) -> None:
