@@ -36,7 +36,7 @@ def _tables(section: type[BaseModel], name: str) -> Iterator[str]:
     fields = sorted(section.model_fields.items(), key=lambda item: not item[1].is_required())
     for key, field in fields:
         if key not in inner:
-            yield f"| `{key}` | {_default(field)} | {_meaning(field)} |\n"
+            yield f"| `{field.alias or key}` | {_default(field)} | {_meaning(field)} |\n"
     for key, found in inner.items():
         many = typing.get_origin(section.model_fields[key].annotation) is dict
         yield from _tables(found, f"{name}.{key}{'.NAME' if many else ''}".lstrip("."))

@@ -9,6 +9,7 @@ from sinterwatch.messages.alarms import Alarm
 from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.envelope import Origin
 from sinterwatch.messages.sinter import Health, StrandSignal, Verdict
+from sinterwatch.signals.state import SignalState
 from sinterwatch.sinter.settings import FaceSettings, RedLayerSettings
 
 
@@ -39,6 +40,8 @@ class CameraOverview:
     red_layer: RedLayerSettings = field(default_factory=RedLayerSettings)
     archive_problem: str | None = None  # why key frames are not being kept
     replay_ended: bool = False
+    signals: Mapping[str, SignalState] = field(default_factory=dict)
+    pallets: int = 0  # that have had a verdict; it goes on through restarts
 
 
 @dataclass(frozen=True)

@@ -58,3 +58,15 @@ def test_a_simulated_cold_lane_is_uneven_and_other_faces_are_not():
     evenness = [measure(s.frame, aimed(options)).evenness for s in watch(options).keys]
     assert min(evenness[:3]) > 0.6
     assert max(evenness[3], evenness[5]) < 0.5
+
+
+def test_zones_may_follow_the_feed_gates_and_be_given_in_millimetres():
+    pixels = bed()
+    pixels[:, :112] = 300
+    red_layer = {"zone_edges": [0, 600, 2000, 4000], "bed_height_mm": 800}
+    layer = measure(picture(pixels), WatchSettings(red_layer=red_layer))
+    assert [zone.thickness_mm for zone in layer.zones] == pytest.approx([0, 200, 200], abs=4)
+    assert (layer.height_mm, layer.zones[0].height_mm) == (200, None)
+    for edges in ([600, 2000], [0, 2, 1], [0, 0], [0, 1, 1000]):
+        with pytest.raises(ValueError, match="must rise from 0"):
+            WatchSettings(red_layer={"zone_edges": edges})

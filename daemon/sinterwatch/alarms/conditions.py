@@ -52,6 +52,11 @@ CONDITIONS = {
         "Camera not as it was in training",
         "Restore the camera's settings, or check the model on new frames and retrain.",
     ),
+    "signal_lost": Condition(
+        "low",
+        "Plant signal lost",
+        "Check the gateway or PLC that sends it. `sinterwatch check` shows each signal.",
+    ),
     "model": Condition(
         "medium", "Model cannot be loaded", "Repair or replace the bundle, then reload."
     ),

@@ -68,6 +68,13 @@ class AlarmSystem:
             rules.on_strand(running, now)
         return self._table.take_transitions()
 
+    def on_signals_lost(
+        self, camera: str, causes: Mapping[str, str], now: datetime
+    ) -> list[Transition]:
+        if rules := self._cameras.get(camera):
+            rules.on_signals_lost(causes, now)
+        return self._table.take_transitions()
+
     def on_heat(
         self,
         result: HeatResult,

@@ -4,6 +4,7 @@ import sqlite3
 import sys
 from contextlib import closing, nullcontext
 from datetime import UTC
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -28,7 +29,7 @@ def export(
     """Write history as CSV. The heats file goes straight into `train bof`."""
     from sinterwatch.config.load import load_config
     from sinterwatch.journal.database import open_for_reading
-    from sinterwatch.journal.export import EXPORTS
+    from sinterwatch.journal.export import EXPORTS, verdicts
     from sinterwatch.tables.times import parse_bound
     from sinterwatch.tables.write import write_csv
 
@@ -38,7 +39,8 @@ def export(
     end = parse_bound(until, zone).timestamp() if until else float("inf")
     try:
         with closing(open_for_reading(settings.state_dir)) as database:
-            header, rows = EXPORTS[what](database, start, end)
+            exports = EXPORTS | {"verdicts": partial(verdicts, signals=settings.signals)}
+            header, rows = exports[what](database, start, end)
             # The mark tells a spreadsheet that the file is UTF-8.
             target = out.open("w", encoding="utf-8-sig", newline="") if out else None
             with target or nullcontext(sys.stdout) as file:

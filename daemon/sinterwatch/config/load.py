@@ -133,7 +133,7 @@ def _keys_at(place: list[str]) -> list[str]:
     for part in place:
         if field := section.model_fields.get(part):
             section = section_of(field.annotation) or section
-    return list(section.model_fields)
+    return [field.alias or name for name, field in section.model_fields.items()]
 
 
 def _key_names(section: type[BaseModel]) -> list[str]:

@@ -19,6 +19,7 @@ from sinterwatch.messages.envelope import Origin
 from sinterwatch.mqtt.settings import MqttSettings
 from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.settings import Address, ConfigPath, Listen, Settings
+from sinterwatch.signals.settings import Signal, SignalSettings, check_signals
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.verdicts import EVERY_FRAME_VALID_SECONDS, KEY_FRAME_VALID_SECONDS
 from sinterwatch.web.settings import WebSettings
@@ -54,6 +55,7 @@ class CameraSettings(CaptureSettings, ModelSettings):
         f"and a followed folder; else {EVERY_FRAME_VALID_SECONDS}, or three frames if longer.",
     )
     alarms: CameraAlarmSettings = Field(default_factory=CameraAlarmSettings)
+    signals: Annotated[dict[str, SignalSettings], AfterValidator(check_signals)] = Field(default={})
 
     @property
     def many_frames_a_pallet(self) -> bool:
@@ -127,6 +129,14 @@ class Config(Settings):
     def streams(self) -> dict[str, CameraSettings | BofSettings]:
         """Those that have a model, by their name in the registry and in alarms."""
         return {**self.cameras, **({BOF: self.bof} if self.bof else {})}
+
+    @property
+    def signals(self) -> list[Signal]:
+        return [
+            Signal(camera, name, signal)
+            for camera, settings in self.cameras.items()
+            for name, signal in settings.signals.items()
+        ]
 
     def current_bundle(self, stream: str) -> Path | None:
         return ModelRegistry(self.state_dir, stream).current(self.streams[stream].model)

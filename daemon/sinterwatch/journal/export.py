@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from sinterwatch.journal.heats import SAME_HEAT_SECONDS
+from sinterwatch.journal.samples import laboratory_results
+from sinterwatch.signals.settings import Signal
 
 Table = tuple[Sequence[str], Iterator[Sequence[object]]]
 
@@ -27,6 +29,7 @@ _VERDICT_FIELDS = (
     *("likeliest", "confidence", "model", "discharge_period_seconds"),
 )
 _LAYER_FIELDS = ("thickness", "height", "peak_celsius", "mean_celsius", "evenness")
+_MILLIMETRE_FIELDS = ("thickness_mm", "height_mm")
 _EVENT_FIELDS = (
     *("time", "id", "alarm", "event", "state", "occurrence"),
     *("priority", "user", "message"),
@@ -46,18 +49,41 @@ def heats(database: sqlite3.Connection, start: float, end: float) -> Table:
     return [*own, *names, "end_temp"], rows()
 
 
-def verdicts(database: sqlite3.Connection, start: float, end: float) -> Table:
+def verdicts(
+    database: sqlite3.Connection, start: float, end: float, signals: Sequence[Signal] = ()
+) -> Table:
+    """Each pallet has the results of those `signals` that come from the laboratory."""
+    live = _keys(database, "verdicts", "message", "$.signals")
+    results = laboratory_results(database, signals, start, end)
+    analysed = list(dict.fromkeys(name for _, name in results))
+
+    def joined(verdict: dict) -> Iterator[object]:
+        discharged = datetime.fromisoformat(verdict["time"]).timestamp()
+        for name in analysed:
+            ours = results.get((verdict["camera"], name)) if verdict["frame_time"] else None
+            sample = ours.of_pallet(discharged) if ours else None
+            yield sample and sample.value
+            yield sample and datetime.fromtimestamp(sample.time, UTC)
+
     classes = _keys(database, "verdicts", "message", "$.probabilities")
     header = [
         *_VERDICT_FIELDS,
         *(f"red_layer_{name}" for name in _LAYER_FIELDS),
         *(f"probability_{name}" for name in classes),
+        "state_code",
+        *(f"red_layer_{name}" for name in _MILLIMETRE_FIELDS),
+        *(f"signal_{name}" for name in live),
+        *(f"lab_{name}{ending}" for name in analysed for ending in ("", "_time")),
     ]
     return header, (
         [
             *map(verdict.get, _VERDICT_FIELDS),
             *map((verdict["red_layer"] or {}).get, _LAYER_FIELDS),
             *map((verdict["probabilities"] or {}).get, classes),
+            verdict.get("state_code"),
+            *map((verdict["red_layer"] or {}).get, _MILLIMETRE_FIELDS),
+            *map(verdict.get("signals", {}).get, live),
+            *joined(verdict),
         ]
         for verdict in _messages(database, "verdicts", start, end)
     )

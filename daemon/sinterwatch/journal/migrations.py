@@ -5,7 +5,7 @@ was published.
 """
 
 # In the order in which they give way when space is short: heats are the hardest to come by again.
-HISTORY_TABLES = ("verdicts", "answered", "actions", "events", "outcomes", "heats")
+HISTORY_TABLES = ("verdicts", "answered", "actions", "events", "samples", "outcomes", "heats")
 
 STEPS = [
     """
@@ -126,5 +126,16 @@ STEPS = [
     CREATE INDEX events_source ON events (source, time);
     CREATE INDEX events_priority ON events (priority, time);
     CREATE INDEX events_source_priority ON events (source, priority, time);
+    """,
+    """
+    -- Laboratory results. `time` is the sample's own, and `value` is JSON.
+    CREATE TABLE samples (
+        seq INTEGER PRIMARY KEY,
+        camera TEXT NOT NULL,
+        name TEXT NOT NULL,
+        time REAL NOT NULL,
+        value TEXT NOT NULL,
+        UNIQUE (camera, name, time)
+    );
     """,
 ]

@@ -1,8 +1,11 @@
 """What reaches the streams. An input says nothing of the transport that brought it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
+
+from sinterwatch.messages.sinter import SignalValue
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,21 @@ class StrandInput(Input):
     camera: str
     payload: bytes  # empty withdraws the signal
     retained: bool = False  # the broker kept it, so it is no new word from the plant
+
+
+@dataclass(frozen=True)
+class Reading:
+    camera: str
+    name: str
+    value: SignalValue | None
+    problem: str | None = None  # why it has no value
+    time: datetime | None = None  # its own, if it has one
+    repeated: bool = False  # the broker kept it, so it may be old
+
+
+@dataclass(frozen=True)
+class SignalInput(Input):
+    readings: Sequence[Reading]
 
 
 @dataclass(frozen=True)

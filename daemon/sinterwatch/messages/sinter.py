@@ -1,5 +1,6 @@
 """Messages about the strand."""
 
+import re
 from enum import IntEnum
 from typing import Literal
 
@@ -9,6 +10,8 @@ from sinterwatch.messages.envelope import Message, Part, UtcTime
 
 UNKNOWN = "unknown"
 NO_CLEAR_FACE = "no whole, clear face was seen: dust or cake was in front of it"
+
+SignalValue = bool | float | str
 
 Quality = Literal[
     "good",
@@ -35,6 +38,21 @@ class NE107(IntEnum):
     MAINTENANCE_REQUIRED = 4
 
 
+class StateCode(IntEnum):
+    UNKNOWN = 0
+    NORMAL = 1
+    UNDER = 2
+    OVER = 3
+    OTHER = 4
+
+
+def state_code(state: str, normal: str = "normal") -> StateCode:
+    if state in (UNKNOWN, normal):
+        return StateCode.UNKNOWN if state == UNKNOWN else StateCode.NORMAL
+    side = re.fullmatch(r"(under|over)([-_ ]?(sinter|burn|fir)\w*)?", state.lower())
+    return StateCode[side[1].upper()] if side else StateCode.OTHER
+
+
 class Health(Part):
     status: NE107 = Field(description="NAMUR NE 107 status.")
     condition: Condition
@@ -48,6 +66,8 @@ class Burn(Part):
     height: float | None = Field(description="Its middle above the grate, as a share of the bed.")
     peak_celsius: float
     mean_celsius: float | None = Field(description="Mean of the layer; null where there is none.")
+    thickness_mm: float | None = Field(default=None, description="Null without a bed height.")
+    height_mm: float | None = None
 
 
 class RedLayer(Burn):
@@ -74,6 +94,10 @@ class Verdict(Message):
     frame: str | None = Field(default=None, description="The frame's path, if it is a file.")
     frame_time: UtcTime | None = None
     state: str = Field(default=UNKNOWN, description="The likeliest class if quality is good.")
+    state_code: StateCode = Field(
+        default_factory=lambda fields: state_code(fields.get("state", UNKNOWN)),
+        description="0 unknown, 1 the normal class, 2 under, 3 over, 4 any other class.",
+    )
     quality: Quality
     reason: str | None = Field(default=None, description="Why quality is not good.")
     likeliest: str | None = None
@@ -92,6 +116,9 @@ class Verdict(Message):
         default=None,
         description="Of a key frame: 1 if it shows every part of the face as hot as that was ever "
         "seen, and less where dust or cake is in front.",
+    )
+    signals: dict[str, SignalValue | None] = Field(
+        default={}, description="The plant's signals at this time; null for one that is unknown."
     )
 
     @property

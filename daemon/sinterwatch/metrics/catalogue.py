@@ -1,11 +1,13 @@
 """The metrics that are read from the overview at each scrape: name, labels and meaning."""
 
 _CAMERA = ("camera",)
+_SIGNAL = ("camera", "signal")
 _ZONE = ("camera", "zone")
 
 SCRAPED: dict[str, tuple[tuple[str, ...], str]] = {
     # The strand
     "state": (("camera", "state"), "1 for the strand's present state, which may be unknown."),
+    "state_code": (_CAMERA, "0 unknown, 1 normal, 2 under, 3 over, 4 any other class."),
     "quality": (("camera", "quality"), "1 for the present verdict's quality."),
     "state_probability_ratio": (("camera", "state"), "The model's probability for each class."),
     "last_frame_judged_timestamp_seconds": (_CAMERA, "When a key frame last got a verdict."),
@@ -21,6 +23,10 @@ SCRAPED: dict[str, tuple[tuple[str, ...], str]] = {
     "discharge_period_seconds": (_CAMERA, "Time between pallets."),
     "strand_running": (_CAMERA, "Whether the plant says that the strand runs."),
     "strand_speed": (_CAMERA, "The strand's speed, in the unit that the plant sends."),
+    "red_layer_thickness_meters": (_CAMERA, "The thickness, where the bed's height is known."),
+    "signal_value": ((*_SIGNAL, "unit"), "A plant signal that is a number, or 0 or 1."),
+    "signal_lost": (_SIGNAL, "Whether a plant signal is stale, bad or unreadable."),
+    "signal_sample_timestamp_seconds": (_SIGNAL, "When a laboratory result's sample was taken."),
     # The cameras
     "camera_info": (("camera", "origin", "normal"), "A camera's origin and its normal class."),
     "camera_status": (_CAMERA, "NAMUR NE 107 status, from 0 (normal) to 4."),

@@ -13,7 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from sinterwatch import __version__
 from sinterwatch.alarms.conditions import BOF
 from sinterwatch.messages.alarms import Priority, State
-from sinterwatch.messages.sinter import UNKNOWN, Burn, Condition, Quality, Verdict
+from sinterwatch.messages.sinter import UNKNOWN, Burn, Condition, Quality, Verdict, state_code
 from sinterwatch.metrics.catalogue import SCRAPED
 from sinterwatch.overview import BofOverview, CameraOverview, ModelInfo, Overview
 
@@ -96,6 +96,7 @@ def _state(name: str, camera: CameraOverview, state: str, quality: Quality) -> I
     states = states_of(camera)
     # Just after a reload, the verdict may still name a class of the model before.
     yield from _one_of("state", name, states, state if state in states else UNKNOWN)
+    yield "state_code", (name,), state_code(state, camera.normal)
     yield from _one_of("quality", name, get_args(Quality), quality)
 
 
@@ -106,6 +107,12 @@ def _health(name: str, camera: CameraOverview) -> Iterator[Sample]:
     if camera.strand:
         yield "strand_running", (name,), camera.strand.running
         yield "strand_speed", (name,), camera.strand.speed
+    for signal, state in camera.signals.items():
+        yield "signal_lost", (name, signal), state.lost
+        if not isinstance(state.value, str):
+            yield "signal_value", (name, signal, state.unit or ""), state.value
+        if state.is_laboratory and state.sampled:
+            yield "signal_sample_timestamp_seconds", (name, signal), state.sampled.timestamp()
 
 
 def _measurements(name: str, verdict: Verdict) -> Iterator[Sample]:
@@ -117,6 +124,8 @@ def _measurements(name: str, verdict: Verdict) -> Iterator[Sample]:
             yield "state_probability_ratio", (name, state), probability
     if layer := verdict.red_layer:
         yield "red_layer_evenness_ratio", (name,), layer.evenness
+        if layer.thickness_mm is not None:
+            yield "red_layer_thickness_meters", (name,), layer.thickness_mm / 1000
         yield from _burn("red_layer", (name,), layer)
         for number, zone in enumerate(layer.zones, start=1):
             yield from _burn("zone", (name, str(number)), zone)

@@ -54,11 +54,12 @@ class Connection:
         receive: Callable[[Delivery], None],
         *,
         keep_session: bool = False,
+        prefix: str | None = None,  # "" for topics that are not ours
     ) -> None:
         self.closed_at: float | None = None
         self.session_present = False
         self._settings = settings
-        self._prefix = f"{settings.prefix}/"
+        self._prefix = f"{settings.prefix}/" if prefix is None else prefix
         self._receive = receive
         self._answers: list[Sequence[ReasonCode]] = []
         self._subscribed = False

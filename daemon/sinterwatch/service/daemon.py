@@ -26,6 +26,7 @@ from sinterwatch.messages.inputs import Failure
 from sinterwatch.metrics.counters import Metrics
 from sinterwatch.metrics.server import serve
 from sinterwatch.mqtt.presence import Presence
+from sinterwatch.mqtt.signals import signal_clients
 from sinterwatch.mqtt.transport import MqttTransport
 from sinterwatch.overview import Overview
 from sinterwatch.service.camera_worker import CameraWorker
@@ -40,6 +41,7 @@ from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.camera import CameraStream
 from sinterwatch.service.streams.heats import HeatStream
+from sinterwatch.service.streams.signals import SignalStream
 from sinterwatch.service.supervisor import Supervisor
 from sinterwatch.service.transport import Transport
 from sinterwatch.service.unit_of_work import UnitOfWork
@@ -123,7 +125,8 @@ class Daemon:
         alarms.notify(AlarmSystem.on_restart_needed, None)
         cameras = [CameraStream(name, setup, context, alarms) for name in config.cameras]
         heats = [HeatStream(setup, context, alarms)] if config.bof else []
-        self._dispatcher = Dispatcher(setup, context, [alarms, *cameras, *heats])
+        signals = SignalStream(setup, context, alarms, cameras)
+        self._dispatcher = Dispatcher(setup, context, [alarms, *cameras, signals, *heats])
         workers = {
             f"camera-{camera.name}": cleanup.enter_context(closing(CameraWorker(camera, context)))
             for camera in cameras
@@ -143,7 +146,10 @@ class Daemon:
             supervisor.start(name, partial(self._when_room, step), may_refuse=True)
         for name, worker in workers.items():
             supervisor.start(name, worker.step)
-        inputs.callback(supervisor.stop, *workers)
+        clients = {f"mqtt-{c.name}": c for c in signal_clients(presence, config.signals, post)}
+        for name, client in clients.items():
+            supervisor.start(name, partial(self._when_room, client.step))
+        inputs.callback(supervisor.stop, *workers, *clients)
 
     def _serve_metrics(self, cleanup: ExitStack, address: Address) -> None:
         cleanup.enter_context(serve(self._metrics, address))

@@ -6,6 +6,7 @@ from sinterwatch.service.setup import Setup, load_setup
 from sinterwatch.settings import Settings
 
 READ_AT_START = ("state_dir", "mqtt", "metrics", "journal")  # and a part of `web`
+OF_A_CAMERA = ("signals",)
 
 
 def reload_setup(running: Setup, config: Config) -> Setup:
@@ -14,6 +15,10 @@ def reload_setup(running: Setup, config: Config) -> Setup:
     if config.streams.keys() != old.streams.keys():
         raise InputError("adding or removing a camera or the BOF needs a restart")
     kept = {name: getattr(old, name) for name in READ_AT_START}
+    kept["cameras"] = {
+        name: config.cameras[name].model_copy(update={k: getattr(camera, k) for k in OF_A_CAMERA})
+        for name, camera in old.cameras.items()
+    }
     setup = load_setup(config.model_copy(update=kept | {"web": old.web.reloaded(config.web)}))
     for source, problem in setup.problems.items():
         if source not in running.problems:
@@ -28,6 +33,10 @@ def changed_keys(running: Settings, wanted: Settings, prefix: str = "") -> list[
         new = getattr(wanted, name)
         if isinstance(old, Settings) and isinstance(new, Settings):
             keys += changed_keys(old, new, f"{prefix}{name}.")
+        elif name == "cameras":
+            keys += [
+                k for each in old for k in changed_keys(old[each], new[each], f"{name}.{each}.")
+            ]
         elif old != new:
             keys.append(prefix + name)
     return keys

@@ -82,7 +82,14 @@ def load_setup(config: Config) -> Setup:
         cameras[name] = camera
         why_no_model = problems.get(name, "no model is configured")
         builders[name] = VerdictBuilder(
-            instance, camera.origin, camera, recogniser, camera.verdict_seconds, name, why_no_model
+            instance,
+            camera.origin,
+            camera,
+            recogniser,
+            camera.verdict_seconds,
+            name,
+            why_no_model,
+            camera.normal,
         )
     classifier = load(BOF, config.bof.load_model) if config.bof else None
     return Setup(config, instance, cameras, builders, classifier, problems, bundles)

@@ -1,5 +1,7 @@
 """Measurements of the red layer, which need no model."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from sinterwatch.frames.frame import Frame
@@ -7,6 +9,8 @@ from sinterwatch.messages.sinter import Burn, RedLayer
 from sinterwatch.sinter.face import rectify
 from sinterwatch.sinter.settings import WatchSettings
 from sinterwatch.sinter.tracking import locate_face
+
+Layer = TypeVar("Layer", bound=Burn)
 
 COLUMNS, ROWS = 360, 96
 # A thin layer is broken by nature, so its zones are compared as if it were this thick.
@@ -19,12 +23,27 @@ def measure(frame: Frame, settings: WatchSettings) -> RedLayer | None:
         return None
     face = rectify(frame, locate_face(frame, settings.face), (COLUMNS, ROWS))
     threshold = settings.red_layer.threshold_celsius
-    stretches = np.array_split(face, settings.red_layer.zones, axis=1)
+    if edges := settings.red_layer.zone_edges:
+        stretches = np.hsplit(face, [round(COLUMNS * edge / edges[-1]) for edge in edges[1:-1]])
+    else:
+        stretches = np.array_split(face, settings.red_layer.zones, axis=1)
     zones = [_burn(stretch, threshold) for stretch in stretches]
     thickest = max(zone.thickness for zone in zones)
     thinnest = min(zone.thickness for zone in zones)
     evenness = 1 - (thickest - thinnest) / max(thickest, THIN_LAYER)
-    return RedLayer(**dict(_burn(face, threshold)), zones=zones, evenness=round(evenness, 3))
+    layer = RedLayer(**dict(_burn(face, threshold)), zones=zones, evenness=round(evenness, 3))
+    bed_mm = settings.red_layer.bed_height_mm
+    return with_millimetres(layer, bed_mm) if bed_mm else layer
+
+
+def with_millimetres(burn: Layer, bed_mm: float) -> Layer:
+    update: dict[str, object] = {
+        "thickness_mm": round(burn.thickness * bed_mm, 1),
+        "height_mm": None if burn.height is None else round(burn.height * bed_mm, 1),
+    }
+    if isinstance(burn, RedLayer):
+        update["zones"] = [with_millimetres(zone, bed_mm) for zone in burn.zones]
+    return burn.model_copy(update=update)
 
 
 def _burn(stretch: np.ndarray, threshold: float) -> Burn:

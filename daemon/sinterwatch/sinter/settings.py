@@ -1,8 +1,9 @@
 """How one camera watches the strand: its face, key frames, red layer and health."""
 
-from typing import Annotated
+from itertools import pairwise
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from sinterwatch.settings import Settings
 
@@ -10,6 +11,8 @@ Point = tuple[float, float]
 Corners = tuple[Point, Point, Point, Point]
 
 WHOLE_PICTURE: Corners = ((0, 0), (1, 0), (1, 1), (0, 1))
+MAX_ZONES = 24
+MIN_ZONE_WIDTH = 0.01
 MIN_TURN = 1e-4  # the area that two neighbouring edges span, as a share of the picture
 
 
@@ -44,7 +47,37 @@ class RedLayerSettings(Settings):
     threshold_celsius: float = Field(
         default=600, description="The face is red where it is at least this hot."
     )
-    zones: int = Field(default=5, ge=1, le=24, description="Equal zones across the width.")
+    zones: int = Field(default=5, ge=1, le=MAX_ZONES, description="Equal zones across the width.")
+    zone_edges: tuple[float, ...] | None = Field(
+        default=None,
+        min_length=2,
+        max_length=MAX_ZONES + 1,
+        description="In place of `zones`: every edge from the face's left side, 0, to its right, "
+        "in any unit. [0, 600, 2000, 3400, 4000] makes four zones.",
+    )
+    bed_height_mm: float | None = Field(
+        default=None,
+        ge=50,
+        le=3000,
+        description="Gives the red layer in millimetres, where no `bed_height` signal does.",
+    )
+
+    @model_validator(mode="after")
+    def _check_edges(self) -> Self:
+        if not (edges := self.zone_edges):
+            return self
+        if "zones" in self.model_fields_set and self.zones != self.zone_count:
+            raise ValueError(f"zone_edges makes {self.zone_count} zones: take away `zones`")
+        narrowest = min(right - left for left, right in pairwise(edges))
+        if edges[0] != 0 or narrowest <= 0 or narrowest < MIN_ZONE_WIDTH * edges[-1]:
+            raise ValueError(
+                "zone_edges must rise from 0 to the strand's width, in steps of at least 1% of it"
+            )
+        return self
+
+    @property
+    def zone_count(self) -> int:
+        return len(self.zone_edges) - 1 if self.zone_edges else self.zones
 
 
 class KeyFrameSettings(Settings):

@@ -10,7 +10,15 @@ from sinterwatch.frames.files import try_frame
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.envelope import Origin, utc_now
-from sinterwatch.messages.sinter import NE107, NO_CLEAR_FACE, UNKNOWN, Health, Quality, Verdict
+from sinterwatch.messages.sinter import (
+    NE107,
+    NO_CLEAR_FACE,
+    UNKNOWN,
+    Health,
+    Quality,
+    Verdict,
+    state_code,
+)
 from sinterwatch.sinter.layer_limits import face_with_margins
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.redlayer import measure
@@ -41,6 +49,7 @@ class VerdictBuilder:
     valid_seconds: float
     camera: str | None = None
     why_no_model: str = "no model is configured"
+    normal: str = "normal"
 
     def verdict(
         self,
@@ -94,6 +103,7 @@ class VerdictBuilder:
             "instance": self.instance,
             "origin": self.origin,
             "camera": self.camera,
+            "state_code": state_code(fields.get("state", UNKNOWN), self.normal),
             "model": self.recogniser.id if self.recogniser else None,
         }
         return Verdict(quality=quality, reason=reason, **ours | fields)

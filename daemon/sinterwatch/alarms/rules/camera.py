@@ -1,6 +1,6 @@
 """The alarms of one camera and the strand that it watches."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -8,7 +8,7 @@ from sinterwatch.alarms.rules import wording
 from sinterwatch.alarms.rules.tally import Quorum, Tally
 from sinterwatch.alarms.rules.votes import FINE, FrameVotes, Limits, Vote, layer_vote, state_vote
 from sinterwatch.alarms.settings import CameraAlarmSettings
-from sinterwatch.alarms.table import AlarmTable, SilenceTimer
+from sinterwatch.alarms.table import AlarmTable, SilenceTimer, alarm_text
 from sinterwatch.messages.names import escape_name
 from sinterwatch.messages.sinter import Health, Verdict
 
@@ -16,7 +16,7 @@ NEED_A_MODEL = ("abnormal", "unfamiliar")
 NEED_A_CLEAR_FACE = ("red_layer", "uneven")
 VOTED_ON = ("abnormal", "unfamiliar", "red_layer", "uneven")  # each may explain the later ones
 NEED_A_RUNNING_STRAND = (*VOTED_ON, "no_verdict")
-EQUIPMENT_CONDITIONS = ("camera_fault", "fouling", "camera_changed", "model")
+EQUIPMENT_CONDITIONS = ("camera_fault", "fouling", "camera_changed", "signal_lost", "model")
 
 # Design values, for want of anything better. A model knows the plant's own idea of normal.
 THICKNESS_WITHOUT_A_MODEL = (0.15, 0.4)
@@ -138,6 +138,14 @@ class CameraRules:
         self.silence.started = now
         for condition in NEED_A_RUNNING_STRAND:
             self._table.record(self._table.points[self.names[condition]].suppress(not running, now))
+
+    def on_signals_lost(self, causes: Mapping[str, str], now: datetime) -> None:
+        if causes:
+            lost = "; ".join(f"{signal} ({cause})" for signal, cause in causes.items())
+            text = alarm_text("signal_lost", f"Plant signal lost: {lost}.", signals=list(causes))
+            self._table.hold(self.names["signal_lost"], text, now)
+        else:
+            self._table.release(self.names["signal_lost"], now)
 
     def tick(self, now: datetime) -> None:
         limit = self.camera.settings.no_verdict_seconds

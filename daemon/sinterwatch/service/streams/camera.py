@@ -5,22 +5,23 @@ import logging
 import time
 from dataclasses import dataclass, field, replace
 
-from pydantic import ValidationError
-
 from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.capture.capture import Counts
 from sinterwatch.capture.channel import Preview
 from sinterwatch.capture.memory import MemoryUpdate
 from sinterwatch.frames.frame import CameraInfo, Frame
-from sinterwatch.messages.envelope import explain
 from sinterwatch.messages.inputs import Input, StrandInput
-from sinterwatch.messages.sinter import NE107, Health, Quality, StrandSignal, Verdict
+from sinterwatch.messages.sinter import NE107, Health, Quality, Verdict
 from sinterwatch.overview import CameraOverview, ModelInfo, Overview
 from sinterwatch.service.setup import Setup
 from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.camera_memory import save_update
+from sinterwatch.signals.payloads import Payload
+from sinterwatch.signals.settings import RUNNING, SPEED
+from sinterwatch.signals.state import CameraSignals
 from sinterwatch.sinter.camera_record import differences, known
+from sinterwatch.sinter.redlayer import with_millimetres
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.sinter.strand_state import Status, StrandState
 from sinterwatch.sinter.verdicts import is_fault
@@ -60,12 +61,15 @@ class CameraStream:
         self.strand_stopped = not alarms.system.strand_running(name)
         self._context, self._work, self._alarms = context, context.work, alarms
         self._health = Health(status=NE107.FUNCTION_CHECK, condition="starting")
-        self._signal: StrandSignal | None = None
+        self.signals = CameraSignals(name, setup.cameras[name].signals, time.monotonic())
+        self._said_running: bool | None = None
+        self._pallet_count = int(self._work.journal.get_value(f"pallets/{name}") or 0)
         self._strand = StrandState(self._saved_strand_status(), time.monotonic())
         self._pallets = 0
         self._key: FrameVerdict | None = None
         self._preview: Frame | None = None
         self._capture = CaptureStatus()
+        self._show_signals()
         self._publish_waiting()
 
     def handle(self, item: Input) -> bool:
@@ -91,7 +95,7 @@ class CameraStream:
 
     def tick(self) -> None:
         self._strand.tick(time.monotonic())
-        self._follow_strand()
+        self.follow_signals()
         if self._expires is not None and time.monotonic() >= self._expires:
             reason = "the replay has ended" if self._capture.ended else "no new key frame"
             self._publish_unknown("stale", reason)
@@ -121,11 +125,30 @@ class CameraStream:
             reconnections=counts.reconnections,
             archive_problem=self._context.archive.problem,
             replay_ended=self._capture.ended,
+            signals=self._signal_states,
+            pallets=self._pallet_count,
         )
         return replace(overview, cameras={**overview.cameras, self.name: ours})
 
     def stop(self) -> None:
         self._publish_unknown("stopped", "the daemon has stopped")
+
+    def follow_signals(self) -> None:
+        """A stop from before the start stands until the plant has had time to say it again."""
+        self._show_signals()
+        deciding = {RUNNING, SPEED} & self.setup.cameras[self.name].signals.keys()
+        running = self._signal is None or self._signal.running
+        awaited = self._said_running is None and deciding & self.signals.awaited(time.monotonic())
+        if deciding and not (running and awaited):
+            self._strand.on_signal(
+                running, time.monotonic(), repeated=running == self._said_running
+            )
+            self._said_running = running
+        self._follow_strand()
+
+    def _show_signals(self) -> None:
+        now = time.monotonic()
+        self._signal, self._signal_states = self.signals.strand(now), self.signals.states(now)
 
     def _on_verdict(self, event: FrameVerdict) -> None:
         verdict, frame = event.verdict, event.frame
@@ -133,14 +156,18 @@ class CameraStream:
         if event.is_old:
             self._work.journal.add_verdict(verdict, verdict.model_dump_json())
             return
-        self._publish(verdict)
+        verdict = self._publish(verdict)
         self._alarms.notify(AlarmSystem.on_verdict, verdict)
         self._work.after_commit(self._count, verdict, time.monotonic())
         if frame is not None:
-            self._key = event
+            self._key = replace(event, verdict=verdict)
             self._check_camera(frame.camera)
             before, self._pallets = self._pallets, event.pallets
-            if event.pallets not in (0, before):  # a new capture counts from 0 again
+            has_fallen = event.pallets not in (0, before)  # a new capture counts from 0 again
+            if has_fallen or not self.setup.cameras[self.name].many_frames_a_pallet:
+                self._pallet_count += 1
+                self._work.journal.set_value(f"pallets/{self.name}", str(self._pallet_count))
+            if has_fallen:
                 self._strand.on_pallet(time.monotonic())
                 self._follow_strand()
 
@@ -156,23 +183,29 @@ class CameraStream:
         self._alarms.notify(AlarmSystem.on_health, self.name, health)
 
     def _on_strand(self, item: StrandInput) -> None:
-        try:
-            signal = StrandSignal.model_validate_json(item.payload) if item.payload else None
-        except ValidationError as error:
-            fields = {"camera": self.name, "cause": explain(error)}
-            log.warning("strand signal unreadable", extra=fields)
-            return
-        self._signal, running = signal, signal is None or signal.running
+        payload = Payload(item.payload)
+        readings = payload.strand_readings(self.name) if item.payload else []
+        for cause in filter(None, (reading.problem for reading in readings)):
+            log.warning("strand signal unreadable", extra={"camera": self.name, "cause": cause})
+        self.signals.on_strand_topic(readings, only_changes=payload.has_only_changes)
+        self._show_signals()
+        running = self._signal is None or self._signal.running
         self._strand.on_signal(running, time.monotonic(), repeated=item.retained)
         self._follow_strand()
 
-    def _publish(self, verdict: Verdict) -> None:
-        self._verdict = verdict
+    def _publish(self, verdict: Verdict) -> Verdict:
+        """Returns it as it was published, with the plant's signals."""
+        now, layer = time.monotonic(), verdict.red_layer
+        if layer and (bed_mm := self.signals.bed_height_mm(now)):
+            layer = with_millimetres(layer, bed_mm)
+        context = {"signals": self.signals.values(now), "red_layer": layer}
+        self._verdict = verdict = verdict.model_copy(update=context)
         self._work.transport.stage(verdict)
         self._work.journal.add_verdict(verdict, verdict.model_dump_json())
         self._expires: float | None = None
         if verdict.valid_until:
             self._expires = time.monotonic() + (verdict.valid_until - verdict.time).total_seconds()
+        return verdict
 
     def _count(self, verdict: Verdict, received: float) -> None:
         self._context.metrics.verdict(verdict)
