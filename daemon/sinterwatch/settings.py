@@ -1,5 +1,6 @@
 """What every section of the config file shares."""
 
+import ipaddress
 import os
 from contextvars import ContextVar
 from pathlib import Path
@@ -34,6 +35,13 @@ class Address(NamedTuple):
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _split_address(value: object) -> object:

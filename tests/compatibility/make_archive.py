@@ -15,9 +15,9 @@ import numpy as np
 
 from sinterwatch.cli.main import app
 from sinterwatch.frames.files import write_frame
+from sinterwatch.passwords import hash_password
 from sinterwatch.simulator.converter import simulate_heats, write_heats
 from sinterwatch.simulator.faces import labelled_faces
-from sinterwatch.web.passwords import hash_password
 from tests.compatibility import observe
 from tests.support.broker import Broker, wait_until
 from tests.support.daemon import Daemon, sinterwatch

@@ -14,7 +14,9 @@ from sinterwatch.metrics.counters import Metrics
 from sinterwatch.metrics.server import serve
 from sinterwatch.overview import Accuracy, BofOverview, CameraOverview, ModelInfo, Overview
 from sinterwatch.settings import Address
+from sinterwatch.signals.state import SignalState
 from sinterwatch.sinter.health import health_of
+from sinterwatch.sinter.redlayer import with_millimetres
 from sinterwatch.sinter.settings import FaceSettings
 from tests.support.alarms import CLASSES, ControlRoom, heat_result, red_layer, verdict
 
@@ -27,7 +29,7 @@ def a_verdict(**fields):
         "valid_until": utc_now() + timedelta(hours=1),
         "discharge_period_seconds": 41,
     }
-    return verdict("u", red_layer(0.5), **usual | fields)
+    return verdict("u", with_millimetres(red_layer(0.5), 700), **usual | fields)
 
 
 def a_plant(**of_the_camera):
@@ -48,6 +50,7 @@ def a_plant(**of_the_camera):
         frames_dropped=3,
         frames_unreadable=0,
         reconnections=1,
+        signals={"feo": SignalState(8.5, unit="%", sampled=utc_now(), is_laboratory=True)},
     )
     accuracy = Accuracy(60, 0.5, {"too_cold": 0.15}, {"too_cold": 0.2})
     return Overview(
@@ -86,6 +89,9 @@ def test_the_metrics_say_what_the_overview_does():
         ("bof_probability_ratio", "A", "too_cold"): 0.7,
         ("bof_brier_score", "too_cold"): 0.15,
         ("outbox_messages",): 4,
+        ("state_code", "strand1"): 2,
+        ("red_layer_thickness_meters", "strand1"): 0.35,
+        ("signal_value", "strand1", "feo", "%"): 8.5,
     }
     values = scrape(a_plant())
     assert {key: values[key] for key in expected} == expected

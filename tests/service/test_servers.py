@@ -5,8 +5,8 @@ import socket
 
 import httpx
 
+from sinterwatch.passwords import hash_password, hash_token
 from sinterwatch.settings import Address
-from sinterwatch.web.passwords import hash_password, hash_token
 from tests.support.broker import free_port
 from tests.support.plant import EVENTS
 

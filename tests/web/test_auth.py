@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from sinterwatch.config.load import load_config
 from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import utc_now
+from sinterwatch.passwords import hash_password, hash_token, password_matches
 from sinterwatch.service import checks
 from sinterwatch.web.app import MAX_BODY_BYTES, PUBLIC_VIEWS, VIEWS
-from sinterwatch.web.passwords import hash_password, hash_token, password_matches
 from sinterwatch.web.server import WebServer
 from sinterwatch.web.settings import WebSettings
 from tests.support.daemon import SINTERWATCH, sinterwatch

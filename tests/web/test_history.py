@@ -83,3 +83,14 @@ def test_the_axis_grows_to_hold_the_curve(tmp_path):
 def test_the_trend_starts_short_and_grows_to_a_shift(tmp_path, age, span):
     history = history_of(tmp_path, [verdict(age)])
     assert build_trend(history, "strand1", CLASSES, None, NOW, UTC).span == span
+
+
+def test_a_signal_is_drawn_where_it_was_known(tmp_path):
+    pallets = [
+        verdict(age).model_copy(update={"signals": {"running": True, "speed": speed}})
+        for age, speed in ((600, 2.04), (560, None), (520, 2.36))
+    ]
+    trend = build_trend(history_of(tmp_path, pallets), "strand1", CLASSES, "15 min", NOW, UTC)
+    [(name, curve)] = trend.signals.items()
+    assert (name, curve.path.count("M")) == ("speed", 2)
+    assert (curve.low, curve.high) == pytest.approx((2.0, 2.4))

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.envelope import utc_now
+from sinterwatch.passwords import hash_password
 from sinterwatch.registry.comparison import Comparison
 from sinterwatch.registry.store import ModelRegistry
-from sinterwatch.web.passwords import hash_password
 from tests.support.broker import wait_until
 from tests.support.browser import CONTROL_ROOM, TABLET, watched_page
 from tests.support.page import CLASSES, SENDER, StillPlant, serving

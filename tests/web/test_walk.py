@@ -7,10 +7,10 @@ import numpy as np
 from playwright.sync_api import expect
 
 from sinterwatch.labels.store import Labels
+from sinterwatch.passwords import hash_password
 from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.sinter.redlayer import measure
 from sinterwatch.sinter.settings import WatchSettings
-from sinterwatch.web.passwords import hash_password
 from tests.support.broker import wait_until
 from tests.support.browser import watched_page
 from tests.support.daemon import sinterwatch

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sinterwatch.errors import InputError
-from sinterwatch.web.passwords import hash_password, hash_token
+from sinterwatch.passwords import hash_password, hash_token
 
 MIN_PASSWORD_LENGTH = 8
 

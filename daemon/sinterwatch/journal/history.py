@@ -13,7 +13,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from sinterwatch.journal.database import open_for_reading
 from sinterwatch.messages.alarms import Event
 from sinterwatch.messages.bof import HeatResult
-from sinterwatch.messages.sinter import Verdict
+from sinterwatch.messages.sinter import SignalValue, Verdict
 
 Row = TypeVar("Row")
 
@@ -24,7 +24,13 @@ MAX_IN_SLICE = 200
 _TREND = """
 WITH RECURSIVE slices(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM slices WHERE n + 1 < :count)
 SELECT json_group_array(json((
-    SELECT json_array(n, json_group_array(state), avg(thickness), avg(peak_celsius), max(time))
+    SELECT json_array(n, json_group_array(state), avg(thickness), avg(peak_celsius), max(time),
+    json((
+        SELECT json_extract(message, '$.signals') FROM verdicts
+        WHERE camera = :camera
+            AND time >= :start + n * :seconds AND time < :start + (n + 1) * :seconds
+        ORDER BY time DESC LIMIT 1
+    )))
     FROM (
         SELECT time, state, thickness, peak_celsius FROM verdicts
         WHERE camera = :camera
@@ -84,6 +90,7 @@ class Slice:
     thickness: float | None
     peak_celsius: float | None
     last_time: float
+    signals: dict[str, SignalValue | None] | None  # of its last verdict
 
 
 class History:

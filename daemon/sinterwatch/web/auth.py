@@ -13,9 +13,10 @@ from dataclasses import dataclass
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from sinterwatch.web.passwords import hash_token, password_matches
+from sinterwatch.passwords import hash_token, password_matches
+from sinterwatch.settings import is_loopback
 from sinterwatch.web.sessions import Sessions
-from sinterwatch.web.settings import WebSettings, is_loopback
+from sinterwatch.web.settings import WebSettings
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from sinterwatch.disk.atomic import fsync, write_atomically
-from sinterwatch.web.passwords import hash_token
+from sinterwatch.passwords import hash_token
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """The `[web]` section of the config."""
 
-import ipaddress
 import re
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
@@ -8,17 +7,10 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from sinterwatch.errors import InputError
-from sinterwatch.settings import Address, ConfigPath, Listen, Settings
-from sinterwatch.web.passwords import require_password_hash, require_token_hash
+from sinterwatch.passwords import require_password_hash, require_token_hash
+from sinterwatch.settings import Address, ConfigPath, Listen, Settings, is_loopback
 
 LoginName = Annotated[str, StringConstraints(min_length=1, max_length=64)]
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _bare_name(host: str) -> str:

@@ -20,6 +20,7 @@ SPANS = {
 }
 # A verdict is drawn until the next, but no longer than this: silence must show as a gap.
 HOLD_SECONDS = 120
+MAX_SIGNALS = 4
 MIN_BAR_HEIGHT = 15  # one pallet in a hundred must still be seen
 
 
@@ -36,6 +37,7 @@ class Trend:
     lanes: dict[str, str]  # state -> bars as tall as its share of each slice
     thickness: Curve | None  # per cent of the bed
     peak: Curve | None
+    signals: dict[str, Curve]  # the first few that are numbers
     ticks: list[tuple[float, datetime]]  # per cent across
     stretch_ends: list[float]  # for links into the history
     slices: int = SLICES
@@ -68,6 +70,7 @@ def build_trend(
         lanes={state: _bars(slices, ends, state) for state in (*classes, *seen, UNKNOWN)},
         thickness=_curve(slices, ends, thickness, 0, 60, step=20),
         peak=_curve(slices, ends, [each.peak_celsius for each in slices], 600, 1200, step=200),
+        signals=_signal_curves(slices, ends),
         ticks=[
             (100 * (time - start) / seconds, datetime.fromtimestamp(time, UTC))
             for time in range(round(first_tick), round(start + seconds), tick_seconds)
@@ -91,6 +94,22 @@ def _bars(slices: list[Slice], ends: list[int], state: str) -> str:
             tall = max(MIN_BAR_HEIGHT, 100 * count // each.states.total())
             bars.append(f"M{each.index} 100V{100 - tall}H{end}V100z")
     return "".join(bars)
+
+
+def _signal_curves(slices: list[Slice], ends: list[int]) -> dict[str, Curve]:
+    rows = [
+        {name: value for name, value in (each.signals or {}).items() if isinstance(value, float)}
+        for each in slices
+    ]
+    curves = {}
+    for name in list(dict.fromkeys(name for row in reversed(rows) for name in row))[:MAX_SIGNALS]:
+        known = [row[name] for row in rows if name in row]
+        low, high = min(known), max(known)
+        step = 10 ** math.floor(math.log10(max(high - low, abs(high) / 100, 1e-6)))
+        low = math.floor(low / step) * step
+        if curve := _curve(slices, ends, [row.get(name) for row in rows], low, low + step, step):
+            curves[name] = curve
+    return curves
 
 
 def _curve(
