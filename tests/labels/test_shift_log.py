@@ -64,3 +64,14 @@ def test_the_order_of_day_and_month_comes_from_the_file_or_the_option(tmp_path):
 def test_a_bad_row_is_named(tmp_path, rows, complaint):
     with pytest.raises(InputError, match=complaint):
         read(tmp_path, f"date,start,end,label\n{rows}\n")
+
+
+def test_a_label_in_a_doubtful_code_page_is_not_stored(tmp_path):
+    path, start = tmp_path / "log.csv", "start,end,label,note\n2027-03-01 06:00,07:00,"
+    path.write_bytes(f"{start}欠烧,".encode("gbk"))
+    with pytest.raises(InputError, match="--encoding"):
+        read_shift_log(path, "strand", LogColumns(), zone=BERLIN)
+    log = read_shift_log(path, "strand", LogColumns(), zone=BERLIN, encoding="gbk")
+    assert log.spans[2].name == "欠烧"
+    path.write_bytes(f"{start}under,欠烧".encode("gbk"))
+    assert read_shift_log(path, "strand", LogColumns(), zone=BERLIN).spans[2].name == "under"

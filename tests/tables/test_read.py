@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import io
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -230,3 +231,22 @@ def test_any_file_gives_a_whole_table_or_an_input_error(tmp_path_factory, conten
         table = read(tmp_path_factory.getbasetemp(), content, keep_misshapen=True)
         assert all(len(row) == len(table.names) for row in table.rows)
         assert not any(np.isinf(table.numbers(name)[0]).any() for name in table.names)
+
+
+TIMES = [datetime(2027, 3, 12, 15) + timedelta(hours=9 * n) for n in range(3)]  # noqa: DTZ001
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%Y年%m月%d日 %H:%M", "%Y%m%d%H", "%d-%b-%Y %H:%M"],
+)
+def test_a_columns_other_rows_settle_its_times(tmp_path, form):
+    table = read(tmp_path, "id,time\n" + "".join(f"1,{time:{form}}\n" for time in TIMES))
+    assert table.times("time") == ([time.astimezone() for time in TIMES], None)
+
+
+def test_day_and_month_that_no_row_settles_are_asked_for(tmp_path):
+    table = read(tmp_path, "id,time\n1,03/03/2027 06:00\n2,03/04/2027 06:00\n")
+    with pytest.raises(InputError, match=r"row 3: .*--dates"):
+        table.times("time")
+    assert table.times("time", "day-first")[0][1].month == 4

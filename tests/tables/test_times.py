@@ -22,6 +22,10 @@ def utc(text):
         "2027-03-14T17:30:00.000Z",
         "2027/3/14  18:30:00",
         "2027年3月14日 18:30",
+        "2027年03月14日 18时30分",
+        "2027/3/14 下午6:30",
+        "14-Mar-2027 18:30",
+        "March 14, 2027 6:30 pm",
         "14.03.2027 18:30",
         "14/03/2027, 18:30",
         "3/14/2027 6:30 PM",
@@ -115,11 +119,9 @@ def test_an_ambiguous_or_unset_time_is_refused(text):
 @pytest.mark.parametrize("hours_ahead", [0, 24 * 700])
 def test_a_date_with_its_hour_is_never_taken_for_unix_seconds(hours_ahead):
     text = f"{datetime(2027, 3, 24, 6, tzinfo=UTC) + timedelta(hours=hours_ahead):%Y%m%d%H}"
+    assert f"{parse_timestamp(text, UTC):%Y%m%d%H}" == f"{parse_bound(text, UTC):%Y%m%d%H}" == text
     with pytest.raises(ValueError, match="not a time"):
-        parse_timestamp(text, UTC)
-    with pytest.raises(InputError, match="not a date and time"):
-        parse_bound(text, UTC)
-    assert f"{parse_timestamp(text, UTC, '%Y%m%d%H'):%Y%m%d%H}" == text
+        parse_timestamp(f"{text[:8]}99", UTC)
 
 
 @pytest.mark.parametrize(

@@ -16,17 +16,24 @@ from sinterwatch.progress import say, track
 from sinterwatch.tables.cells import Cell, fold
 from sinterwatch.tables.read import read_table
 from sinterwatch.tables.table import Table
+from sinterwatch.tables.times import DateOrder
 
 ORIGIN = "origin"
 BATCH = 1000
 
 
 def classify_table(
-    classifier: HeatClassifier, path: Path, *, encoding: str | None, instance: str, origin: Origin
+    classifier: HeatClassifier,
+    path: Path,
+    *,
+    encoding: str | None,
+    instance: str,
+    origin: Origin,
+    dates: DateOrder | None = None,
 ) -> Iterator[HeatResult | Rejection]:
     """One answer for each row. A row that says it is simulated keeps that origin."""
     table = read_heats(classifier, path, encoding)
-    times, unreadable = table.times(TIME)
+    times, unreadable = table.times(TIME, dates)
     if unreadable:  # a table's `time` may be anything, such as the blow's length
         say(f"{unreadable}, so heat_time is left empty.")
     for heat_id, converter, time, row_origin, (row, score) in zip(

@@ -12,7 +12,15 @@ from sinterwatch.sinter.health import HealthState
 
 FORMAT_VERSION = 1
 # After a change of one of these, pictures cannot be compared with earlier ones.
-MEASURING_KEYS = {"calibration", "features", "range_celsius", "emissivity"}
+MEASURING_KEYS = {
+    "calibration",
+    "features",
+    "range_celsius",
+    "emissivity",
+    "unit",
+    "palette",
+    "span_celsius",
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sinterwatch.cli.options import AsJson, Bundle, Corners, Encoding, face_from
+from sinterwatch.cli.options import AsJson, Bundle, Corners, Dates, Encoding, Unit, face_from
 from sinterwatch.errors import InputError
 
 INSTANCE = "classify"
@@ -20,18 +20,22 @@ def classify(
     ],
     as_json: AsJson = False,
     corners: Corners = None,
+    unit: Unit = None,
     encoding: Encoding = None,
+    dates: Dates = None,
 ) -> None:
     """Classify frames or heats, as the daemon would."""
     from sinterwatch.bundle.store import read_manifest
 
     if read_manifest(bundle)["kind"] == "bof":
-        _classify_heats(bundle, inputs, encoding, as_json)
+        _classify_heats(bundle, inputs, encoding, dates, as_json)
     else:
-        _classify_frames(bundle, inputs, corners, as_json)
+        _classify_frames(bundle, inputs, corners, unit, as_json)
 
 
-def _classify_frames(bundle: Path, inputs: list[Path], corners: str | None, as_json: bool) -> None:
+def _classify_frames(
+    bundle: Path, inputs: list[Path], corners: str | None, unit: Unit, as_json: bool
+) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     from sinterwatch.frames.files import find_frames
@@ -49,7 +53,8 @@ def _classify_frames(bundle: Path, inputs: list[Path], corners: str | None, as_j
     threads = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
     unusable = []
     try:
-        for verdict in track(threads.map(builder.file, paths), "Classifying", len(paths)):
+        files = threads.map(lambda path: builder.file(path, unit), paths)
+        for verdict in chain.from_iterable(track(files, "Classifying", len(paths))):
             if verdict.quality == "unusable":
                 unusable.append(verdict)
             good = verdict.quality == "good"
@@ -63,7 +68,9 @@ def _classify_frames(bundle: Path, inputs: list[Path], corners: str | None, as_j
         raise InputError(f"cannot classify {unusable[0].frame}{others}: {unusable[0].reason}")
 
 
-def _classify_heats(bundle: Path, tables: list[Path], encoding: str | None, as_json: bool) -> None:
+def _classify_heats(
+    bundle: Path, tables: list[Path], encoding: str | None, dates: Dates, as_json: bool
+) -> None:
     from sinterwatch.bof.classifier import HeatClassifier
     from sinterwatch.bof.table import classify_table
     from sinterwatch.messages.bof import Rejection
@@ -72,7 +79,9 @@ def _classify_heats(bundle: Path, tables: list[Path], encoding: str | None, as_j
     classifier = HeatClassifier.load(bundle)
     origin: Origin = "simulated" if classifier.simulated else "replay"
     answers = chain.from_iterable(
-        classify_table(classifier, table, encoding=encoding, instance=INSTANCE, origin=origin)
+        classify_table(
+            classifier, table, encoding=encoding, dates=dates, instance=INSTANCE, origin=origin
+        )
         for table in tables
     )
     scored, last_reason = False, "the table has no rows"

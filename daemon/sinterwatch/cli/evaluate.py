@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sinterwatch.cli.options import AsJson, Bundle, Corners, Encoding, face_from
+from sinterwatch.cli.options import AsJson, Bundle, Corners, Dates, Encoding, Unit, face_from
 
 
 def evaluate(
@@ -19,7 +19,9 @@ def evaluate(
         "evaluation.html"
     ),
     corners: Corners = None,
+    unit: Unit = None,
     encoding: Encoding = None,
+    dates: Dates = None,
 ) -> None:
     """Score a bundle on labelled data that it was not trained on."""
     from sinterwatch.bundle.store import read_manifest
@@ -28,13 +30,13 @@ def evaluate(
     if read_manifest(bundle)["kind"] == "bof":
         from sinterwatch.training.bof.evaluate import evaluate_bof
 
-        heats = evaluate_bof(bundle, labelled, report=report, encoding=encoding)
+        heats = evaluate_bof(bundle, labelled, report=report, encoding=encoding, dates=dates)
         summary, figures = heats.summary(), heats.as_json()
     else:
         from sinterwatch.training.sinter.evaluate import evaluate_sinter
 
         frames = evaluate_sinter(
-            bundle, labelled, report=report, face=face_from(corners), encoding=encoding
+            bundle, labelled, report=report, face=face_from(corners), encoding=encoding, unit=unit
         )
         summary, figures = frames.summary(), frames.as_json()
     print(json.dumps(figures, ensure_ascii=False) if as_json else summary)

@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
-from sinterwatch.cli.options import AsJson
+from sinterwatch.cli.options import AsJson, Unit
 
 MAX_VALUE_LENGTH = 160
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A frame, or a bundle's folder.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A frame file, or a bundle.")],
     as_json: AsJson = False,
+    unit: Unit = None,
 ) -> None:
     """Show what a frame or a bundle holds."""
     if file.is_dir():
@@ -21,9 +22,9 @@ def inspect(
 
         fields = read_manifest(file)
     else:
-        from sinterwatch.frames.files import describe, read_frame
+        from sinterwatch.frames.files import describe_file
 
-        fields = describe(read_frame(file))
+        fields = describe_file(file, unit)
     if as_json:
         print(json.dumps(fields, ensure_ascii=False))
         return

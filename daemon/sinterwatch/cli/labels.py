@@ -2,11 +2,11 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from sinterwatch.cli.options import ConfigFile, Encoding, column
+from sinterwatch.cli.options import ConfigFile, Dates, Encoding, column
 from sinterwatch.cli.state import CameraName, Since, TimeZone, acting_user, choose_camera
 from sinterwatch.errors import InputError
 
@@ -35,9 +35,7 @@ def import_log(
     config: ConfigFile,
     camera: CameraName = None,
     time_zone: TimeZone = None,
-    dates: Annotated[
-        Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2027.")
-    ] = None,
+    dates: Dates = None,
     start: Annotated[str, column("When each range starts.")] = "start",
     end: Annotated[str, column("When it ends.")] = "end",
     label: Annotated[str, column("Its class.")] = "label",

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,6 +16,13 @@ Bundle = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A trained bundle
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Encoding = Annotated[
     str | None, typer.Option(help="The table's text encoding, such as gbk or cp1251.")
+]
+Dates = Annotated[
+    Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2027.")
+]
+Unit = Annotated[
+    Literal["celsius", "fahrenheit", "kelvin", "counts"] | None,
+    typer.Option(help="Of frame files that do not state theirs."),
 ]
 Corners = Annotated[
     str | None,

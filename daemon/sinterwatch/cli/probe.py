@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sinterwatch.cli.options import AsJson
+from sinterwatch.cli.options import AsJson, Unit
 from sinterwatch.errors import InputError, explain_os_error
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def probe(
     ca_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The camera's certificate, or its signer's.")
     ] = None,
+    unit: Unit = None,
     seconds: Annotated[float, typer.Option(min=0, help="How long to watch.")] = 3,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default, probe-TIME.frame.")
@@ -43,9 +44,16 @@ def probe(
 
     if save and (save.suffix != FRAME_SUFFIX or save.exists()):
         raise InputError(f"--save takes a new file whose name ends in {FRAME_SUFFIX}")
-    stated = {"features": feature or (), "password_file": password_file, "ca_file": ca_file}
+    stated = {
+        "features": feature or (),
+        "password_file": password_file,
+        "ca_file": ca_file,
+        "unit": unit,
+    }
     if config and any(stated.values()):
-        raise InputError("with --config, features, password_file and ca_file come from that file")
+        raise InputError(
+            "with --config, features, password_file, ca_file and unit come from that file"
+        )
     settings = _configured(config, source) if config else _typed(stated | {"source": source})
     settings = settings.model_copy(update={"fps": 0, "at_end": "stay"})
     with closing(open_source(settings)) as opened:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sinterwatch.cli.options import Encoding, column
+from sinterwatch.cli.options import Dates, Encoding, column
 from sinterwatch.errors import InputError
 
 
@@ -31,6 +31,7 @@ def train_bof(
         float, typer.Option(min=0, max=1, help="The share of alarms that must be right.")
     ] = 0.6,
     encoding: Encoding = None,
+    dates: Dates = None,
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")
     ] = 0,
@@ -59,6 +60,7 @@ def train_bof(
         tolerances=(inner, outer),
         alarm_precision=alarm_precision,
         encoding=encoding,
+        dates=dates,
         seed=seed,
     )
     print(evaluation.summary())

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sinterwatch.cli.options import Corners, Encoding, face_from
+from sinterwatch.cli.options import Corners, Encoding, Unit, face_from
 from sinterwatch.errors import InputError
 
 if TYPE_CHECKING:
-    from sinterwatch.sinter.settings import WatchSettings
+    from sinterwatch.config.sections import CameraSettings
 
 
 def train_sinter(
@@ -34,6 +34,7 @@ def train_sinter(
     weights: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The ResNeXt weights, on a closed network.")
     ] = None,
+    unit: Unit = None,
     encoding: Encoding = None,
 ) -> None:
     """Train a sinter-state model from labelled frames, and report how good it is."""
@@ -58,6 +59,7 @@ def train_sinter(
             recipe=recipe,
             weights=weights,
             encoding=encoding,
+            unit=unit or (configured.unit if configured else None),
         )
     )
 
@@ -73,7 +75,7 @@ def _check_input(folder: Path, out: Path, preset: str, recipe: Path | None) -> N
     labelled_files(folder, notices=[])
 
 
-def _configured_camera(config: Path, camera: str | None) -> "WatchSettings":
+def _configured_camera(config: Path, camera: str | None) -> "CameraSettings":
     from sinterwatch.config.load import load_config
 
     cameras = load_config(config).cameras

@@ -82,6 +82,7 @@ def _figures(verdict: Verdict) -> list[str]:
         lines.append(
             f"Red layer {layer.thickness:.0%} of the bed  ·  peak {layer.peak_celsius:.0f} °C"
             f"  ·  evenness {layer.evenness:.2f}"
+            + ("  ·  approximate" if layer.approximate else "")
         )
     if verdict.probabilities:
         lines.append("  ·  ".join(f"{name} {p:.0%}" for name, p in verdict.probabilities.items()))

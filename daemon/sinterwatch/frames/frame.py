@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 Unit = Literal["celsius", "counts", "colour"]
+StatedUnit = Literal["celsius", "fahrenheit", "kelvin", "counts"]  # of a file's bare numbers
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,11 @@ class Frame:
     camera: CameraInfo = field(default_factory=CameraInfo)
     simulated: bool = False
     followed: FollowedFile | None = None
+
+    @property
+    def is_approximate(self) -> bool:
+        """Its degrees come from a picture's colours, and its pixels are a palette's levels."""
+        return self.unit == "celsius" and self.pixels.dtype == np.uint8
 
     def in_unit(self, pixels: np.ndarray) -> np.ndarray:
         """Convert this frame's pixels, or a resampling of them, to float32 in its unit."""

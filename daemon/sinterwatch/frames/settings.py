@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import quote
 
 from pydantic import (
@@ -15,9 +15,22 @@ from pydantic import (
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.calibration import FORMS, CalibrationSettings
+from sinterwatch.frames.frame import StatedUnit
 from sinterwatch.settings import ConfigPath, Settings, beside_config
 
 Kind = Literal["folder", "video", "rtsp", "http", "device", "gige", "sim"]
+PaletteName = Literal[
+    "white-hot",
+    "black-hot",
+    "inferno",
+    "magma",
+    "plasma",
+    "viridis",
+    "hot",
+    "jet",
+    "turbo",
+    "rainbow",
+]
 
 _SCHEMES: dict[str, Kind] = {
     "rtsp": "rtsp",
@@ -27,7 +40,7 @@ _SCHEMES: dict[str, Kind] = {
     "gige": "gige",
     "sim": "sim",
 }
-_VIDEO_SUFFIXES = {
+VIDEO_SUFFIXES = {
     *(".avi", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts"),
     *(".asf", ".flv", ".webm", ".wmv"),
 }
@@ -37,6 +50,8 @@ _URL = re.compile(
 )
 _DEVICE = re.compile(r"/dev/(video\d+|v4l/.+)")
 
+
+NO_FRAMES = "holds no frames; name a single video, or give a folder of them to `sinterwatch survey`"
 
 FeatureWrite = Annotated[str, StringConstraints(pattern=r"^\w+( *=.*)?$")]
 
@@ -76,6 +91,17 @@ class SourceSettings(Settings):
     calibration: CalibrationSettings | None = Field(
         default=None,
         description=f"From counts to °C, which a GigE camera needs: {FORMS}.",
+    )
+    unit: StatedUnit | None = Field(
+        default=None, description="Of frame files that do not state theirs."
+    )
+    palette: str | None = Field(
+        default=None,
+        description="With `span_celsius`, turns colours into approximate °C: a palette's"
+        " [name](cameras.md#degrees-from-colours), or a picture of the camera's colour bar.",
+    )
+    span_celsius: tuple[float, float] | None = Field(
+        default=None, description="The temperatures at the palette's cold and hot ends."
     )
     features: tuple[FeatureWrite, ...] = Field(
         default=(),
@@ -117,6 +143,28 @@ class SourceSettings(Settings):
             raise ValueError("write it as gige://ADDRESS, with nothing after the address")
         return SecretStr(text)
 
+    @field_validator("palette")
+    @classmethod
+    def _check_palette(cls, palette: str | None) -> str | None:
+        if palette is None or palette.lower() in get_args(PaletteName):
+            return palette and palette.lower()
+        if not (path := beside_config(Path(palette))).is_file():
+            names = ", ".join(get_args(PaletteName))
+            raise ValueError(f"give one of {names}, or a picture of the camera's colour bar")
+        return str(path.absolute())
+
+    @model_validator(mode="after")
+    def _check_units(self) -> Self:
+        if self.unit and self.kind != "folder":
+            raise ValueError(f"unit is for frame files, and this is a {self.kind} source")
+        if (self.palette is None) != (self.span_celsius is None):
+            raise ValueError("degrees from colours need both the palette and its span")
+        if self.palette and self.kind in ("gige", "sim"):
+            raise ValueError(f"a {self.kind} source needs no palette, so remove it")
+        if self.span_celsius and self.span_celsius[0] >= self.span_celsius[1]:
+            raise ValueError("write the span with its lowest temperature first")
+        return self
+
     @model_validator(mode="after")
     def _check_fit(self) -> Self:
         kind = self.kind
@@ -136,6 +184,8 @@ class SourceSettings(Settings):
             raise ValueError('only_new needs at_end = "follow"')
         if self.at_end == "exit" and self.is_replay and not self.path.exists():
             raise ValueError(f"{self.path} does not exist, so its replay would never end")
+        if self.at_end == "exit" and kind == "folder" and not _holds_frames(self.path):
+            raise ValueError(f"{self.path} {NO_FRAMES}")
         if self.range_celsius and self.range_celsius[0] >= self.range_celsius[1]:
             raise ValueError("write range_celsius as [lowest, highest]")
         return self
@@ -147,7 +197,7 @@ class SourceSettings(Settings):
             return _SCHEMES[scheme]
         if _DEVICE.fullmatch(str(self.path)):
             return "device"
-        return "video" if self.path.suffix.lower() in _VIDEO_SUFFIXES else "folder"
+        return "video" if self.path.suffix.lower() in VIDEO_SUFFIXES else "folder"
 
     @property
     def is_replay(self) -> bool:
@@ -196,3 +246,12 @@ class SourceSettings(Settings):
         url = _URL.fullmatch(self.source.get_secret_value())
         assert url is not None, "only a network source has a URL"
         return url
+
+
+def _holds_frames(path: Path) -> bool:
+    from sinterwatch.frames.files import is_frame_file, walk
+
+    try:
+        return path.is_file() or any(is_frame_file(Path(entry.path)) for entry in walk(path))
+    except InputError as error:
+        raise ValueError(str(error)) from None

@@ -28,10 +28,15 @@ class Retention:
             days = ANSWERS_KEPT_DAYS if table == "answered" else self._settings.keep_days
             # A heat that is dated years ago must still be known when it is sent again.
             age = "arrived" if table == "heats" else "time"
+            oldest = f"(SELECT seq, {age} FROM {table} ORDER BY seq LIMIT :rows)"
+            expired = f"SELECT seq FROM {oldest} WHERE {age} < :cutoff"
+            if table == "verdicts":
+                # Those of a recording are dated in the past. They stay as long as the rows before.
+                recent = f"SELECT min(seq) FROM {oldest} WHERE time BETWEEN :cutoff AND :now"
+                expired += f" AND seq <= coalesce(({recent}), seq)"
             deleted = database.execute(
-                f"DELETE FROM {table} WHERE seq IN (SELECT seq FROM "
-                f"(SELECT seq, {age} FROM {table} ORDER BY seq LIMIT ?) WHERE {age} < ?)",
-                (BATCH_ROWS, today - days * DAY),
+                f"DELETE FROM {table} WHERE seq IN ({expired})",
+                {"rows": BATCH_ROWS, "cutoff": today - days * DAY, "now": now},
             )
             self.behind |= deleted.rowcount > BATCH_ROWS / 2
         for table in HISTORY_TABLES:

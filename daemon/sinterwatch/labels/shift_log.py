@@ -1,6 +1,5 @@
 """A shift log: a table of time ranges, each with the state that the strand was in."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
@@ -16,12 +15,15 @@ from sinterwatch.tables.times import (
     DateOrder,
     at_clock,
     date_order,
-    parse_date,
     parse_time,
+    plain,
+    written_date,
 )
 
 DAY = timedelta(days=1)
 HALF_A_DAY = DAY / 2
+FRAME_TIME = "frame_time"  # a table with this in place of ranges labels single frames
+ONE_FRAME = timedelta(milliseconds=1)
 
 
 class LogColumns(NamedTuple):
@@ -49,10 +51,14 @@ def read_shift_log(
     classes: Sequence[str] = (),
 ) -> ShiftLog:
     """Every row is checked before any is used. `classes` are matched in any letter case."""
-    table = read_table(path, encoding=encoding, wanted=columns[:3])
-    starts, ends = _in_ascii(table.cells(columns.start)), _in_ascii(table.cells(columns.end))
-    days, cameras = (_in_ascii(table.cells_or_blanks(name)) for name in columns[3:])
+    table = read_table(path, encoding=encoding, wanted=[*columns[:3], FRAME_TIME])
+    of_frames = table.find(columns.start) is None and table.find(FRAME_TIME) is not None
+    starts = _plain(table.cells(FRAME_TIME if of_frames else columns.start))
+    ends = starts if of_frames else _plain(table.cells(columns.end))
+    days = _plain(table.cells_or_blanks(columns.date))
+    cameras = [as_text(cell) for cell in table.cells_or_blanks(columns.camera)]
     names = table.texts(columns.label)
+    table.refuse_doubtful(names)
     dates = dates or date_order([*starts, *ends, *days])
     spans: dict[int, Span] = {}
     unlabelled = elsewhere = 0
@@ -64,7 +70,11 @@ def read_shift_log(
             unlabelled += 1
             continue
         try:
-            start, end = _range(days[row], starts[row], ends[row], zone, dates)
+            if of_frames:
+                start = parse_time(starts[row], zone, dates)
+                end = start + ONE_FRAME
+            else:
+                start, end = _range(days[row], starts[row], ends[row], zone, dates)
             above = spans.get(table.row_numbers[row - 1]) if days[row] == days[row - 1] else None
             if above and CLOCK.fullmatch(starts[row]) and above.start - start > HALF_A_DAY:
                 raise InputError(
@@ -80,19 +90,19 @@ def read_shift_log(
     return ShiftLog(spans, [*table.notes, *notes])
 
 
-def _in_ascii(cells: list[Cell]) -> list[str]:
-    """A Chinese keyboard types 06：30 with a wide colon."""
-    return [unicodedata.normalize("NFKC", as_text(cell)) for cell in cells]
+def _plain(cells: list[Cell]) -> list[str]:
+    return [plain(as_text(cell)) for cell in cells]
 
 
 def _range(
     day_text: str, start_text: str, end_text: str, zone: tzinfo | None, dates: DateOrder | None
 ) -> tuple[datetime, datetime]:
     if day_text and CLOCK.fullmatch(start_text):
-        day = parse_date(day_text, dates)
+        day = written_date(day_text, dates)
         start = at_clock(day, start_text, zone)
     else:
-        start, day = parse_time(start_text, zone, dates), parse_date(start_text, dates)
+        start = parse_time(start_text, zone, dates)
+        day = written_date(start_text, dates)
     if not CLOCK.fullmatch(end_text):
         end = parse_time(end_text, zone, dates)
     elif (end := at_clock(day, end_text, zone)) <= start - HALF_A_DAY:

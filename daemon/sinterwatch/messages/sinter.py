@@ -73,6 +73,9 @@ class Burn(Part):
 class RedLayer(Burn):
     zones: list[Burn] = Field(description="Left to right across the width, as the camera sees it.")
     evenness: float = Field(description="1 when every zone is equally thick, down to 0.")
+    approximate: bool = Field(
+        default=False, description="Its degrees were recovered from a picture's colours."
+    )
 
 
 class BurnFront(Part):
@@ -126,6 +129,13 @@ class Verdict(Message):
         """Whether its picture is fit to be labelled."""
         spoiled = self.quality in ("camera_fault", "strand_stopped")
         return not spoiled and self.reason != NO_CLEAR_FACE
+
+    def at_frame_time(self) -> "Verdict":
+        """As if it had been given when its frame was taken. A recording's are filed so."""
+        if self.frame_time is None:
+            return self
+        valid_until = self.valid_until and self.valid_until - (self.time - self.frame_time)
+        return self.model_copy(update={"time": self.frame_time, "valid_until": valid_until})
 
 
 class StrandSignal(BaseModel):

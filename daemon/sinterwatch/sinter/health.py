@@ -13,6 +13,7 @@ from sinterwatch.errors import printable
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import NE107, Condition, Health
 from sinterwatch.sinter.fouling import FaceSummary, FoulingMonitor
+from sinterwatch.sinter.gain import GainMonitor
 from sinterwatch.sinter.settings import HealthSettings
 from sinterwatch.sinter.thumbnail import Thumbnail
 
@@ -52,6 +53,11 @@ OBSCURED = health_of(
 SATURATED = health_of(
     "saturated", "the face is hotter than the camera's range: choose a higher range"
 )
+AUTOMATIC_GAIN = health_of(
+    "saturated",
+    "the picture always fills the palette, as under automatic gain, so its colours give no "
+    "degrees: set the camera to a fixed span that the face stays within",
+)
 FOULING = health_of(
     "fouling", "faces are much dimmer than such faces were: clean the window, check its air purge"
 )
@@ -80,6 +86,7 @@ class HealthMonitor:
         self._settings = settings
         self._new_faces: list[FaceSummary] = []
         self._fouling = FoulingMonitor(settings.fouling_share)
+        self._gain = GainMonitor()
         self._last: Thumbnail | None = None
         self._contrasts: deque[float] = deque(maxlen=CONTRAST_SECONDS)  # one a second
         self._still: deque[int] = deque(maxlen=CODEC_FRAMES)  # checksums, since the last movement
@@ -128,6 +135,8 @@ class HealthMonitor:
             0.0 if last is None else min(max(thumbnail.clock - last.clock, 0), MAX_STEP_SECONDS)
         )
         self._at_rest |= strand_stopped
+        if frame.is_approximate:
+            self._gain.see(frame)
         # Compression removes the noise, so video of a quiet face may really not change.
         video = thumbnail.samples.dtype == np.uint8
         repeated = self._is_repeated(thumbnail, last, video) and not (video and self._at_rest)
@@ -194,6 +203,8 @@ class HealthMonitor:
             return OBSCURED
         if self._undischarged > limits.no_discharge_seconds:
             return NO_DISCHARGE
+        if self._gain.is_automatic:
+            return AUTOMATIC_GAIN
         if self._saturated:
             return SATURATED
         return FOULING if self._fouling.fouled else HEALTHY
@@ -242,7 +253,7 @@ def saturated_share(frame: Frame, thumbnail: Thumbnail, negligible: float = 0.00
     """The share of the face at the top of the camera's range. A `negligible` plateau is none."""
     samples = thumbnail.samples
     if samples.dtype == np.uint8:
-        return float(np.mean(thumbnail.cells > 254))
+        return float(np.mean((samples if frame.is_approximate else thumbnail.cells) > 254))
     highest = samples.max(keepdims=True)
     if frame.unit == "celsius" and frame.camera.range_celsius is not None:
         top = frame.camera.range_celsius[1]

@@ -31,7 +31,12 @@ def measure(frame: Frame, settings: WatchSettings) -> RedLayer | None:
     thickest = max(zone.thickness for zone in zones)
     thinnest = min(zone.thickness for zone in zones)
     evenness = 1 - (thickest - thinnest) / max(thickest, THIN_LAYER)
-    layer = RedLayer(**dict(_burn(face, threshold)), zones=zones, evenness=round(evenness, 3))
+    layer = RedLayer(
+        **dict(_burn(face, threshold)),
+        zones=zones,
+        evenness=round(evenness, 3),
+        approximate=frame.is_approximate,
+    )
     bed_mm = settings.red_layer.bed_height_mm
     return with_millimetres(layer, bed_mm) if bed_mm else layer
 

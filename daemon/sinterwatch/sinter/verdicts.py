@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from sinterwatch.errors import InputError, printable
-from sinterwatch.frames.files import try_frame
-from sinterwatch.frames.frame import Frame
+from sinterwatch.frames.frame import Frame, StatedUnit
+from sinterwatch.frames.reader import read_frames
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.envelope import Origin, utc_now
 from sinterwatch.messages.sinter import (
@@ -19,6 +19,7 @@ from sinterwatch.messages.sinter import (
     Verdict,
     state_code,
 )
+from sinterwatch.sinter.health import AUTOMATIC_GAIN
 from sinterwatch.sinter.layer_limits import face_with_margins
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.redlayer import measure
@@ -68,6 +69,7 @@ class VerdictBuilder:
             quality, reason = "camera_fault", health.reason
         elif strand_stopped:
             quality, reason = "strand_stopped", "the plant says that the strand is stopped"
+        is_measurable = is_clear and health != AUTOMATIC_GAIN
         now = _time_of(frame)
         return self.unknown(
             quality,
@@ -77,7 +79,7 @@ class VerdictBuilder:
             valid_until=now + timedelta(seconds=self.valid_seconds),
             frame=frame.path and printable(frame.path),
             frame_time=frame.time,
-            red_layer=measure(frame, self.settings) if is_clear else None,
+            red_layer=measure(frame, self.settings) if is_measurable else None,
             clarity=clarity,
             discharge_period_seconds=period_seconds,
             health=health,
@@ -85,14 +87,17 @@ class VerdictBuilder:
             **recognised,
         )
 
-    def file(self, path: Path) -> Verdict:
-        """The verdict that a replay of this one file gives."""
-        frame = try_frame(path)
-        if isinstance(frame, Unreadable):
-            return self.unreadable(frame)
+    def file(self, path: Path, unit: StatedUnit | None = None) -> list[Verdict]:
+        """The verdicts that a replay of every frame of this one file gives."""
         selector = FrameSelector(self.settings, every_frame=True, replay_folder=True)
-        selector.see(frame)
-        return self.verdict(frame, selector.health)
+        verdicts = []
+        for frame in read_frames(path, unit):
+            if isinstance(frame, Unreadable):
+                verdicts.append(self.unreadable(frame))
+            else:
+                selector.see(frame)
+                verdicts.append(self.verdict(frame, selector.health))
+        return verdicts
 
     def unreadable(self, file: Unreadable) -> Verdict:
         name = file.path and printable(file.path)

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -57,13 +58,15 @@ def read_table(
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         table = _from_workbook(path, wanted)
     else:
-        text, read_as = _decode(path, content, encoding)
+        text, read_as, confidence = _decode(path, content, encoding)
         table = _from_text(path, text, wanted)
         is_guess = not (encoding or read_as.lower().startswith("utf"))
         if is_guess and (word := _FOREIGN_WORD.search(text)):
             table.notes.append(
                 f"Read {path.name} as {read_as}: if {word[0]!r} looks garbled, give --encoding."
             )
+            if confidence <= chardet.MINIMUM_THRESHOLD:
+                table = replace(table, doubtful_encoding=read_as)
     if table.misshapen and not keep_misshapen:
         row, cause = next(iter(table.misshapen.items()))
         raise InputError(
@@ -73,8 +76,9 @@ def read_table(
     return table
 
 
-def _decode(path: Path, content: bytes, encoding: str | None) -> tuple[str, str]:
-    """The text, and the name of its encoding."""
+def _decode(path: Path, content: bytes, encoding: str | None) -> tuple[str, str, float]:
+    """The text, the name of its encoding, and the detector's confidence in that."""
+    confidence = 1.0
     if not encoding:
         found = chardet.detect(
             content,
@@ -82,11 +86,11 @@ def _decode(path: Path, content: bytes, encoding: str | None) -> tuple[str, str]
             no_match_encoding="utf-8",
             max_bytes=limits.MAX_BYTES,
         )
-        encoding = found["encoding"]
+        encoding, confidence = found["encoding"], found["confidence"]
     if encoding is None:
         raise InputError(f"{path} is not text in a known encoding: give a table, or --encoding")
     try:
-        return content.decode(encoding).removeprefix("\ufeff"), encoding
+        return content.decode(encoding).removeprefix("\ufeff"), encoding, confidence
     except (LookupError, ValueError) as error:
         raise InputError(f"cannot read {path} ({error}): give another --encoding") from None
 

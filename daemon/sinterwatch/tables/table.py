@@ -1,6 +1,6 @@
 """A table as read: named columns, and each row's number in its file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -17,8 +17,9 @@ from sinterwatch.tables.cells import (
     decimal_marks,
     fold,
     is_blank,
+    shown,
 )
-from sinterwatch.tables.times import parse_timestamp
+from sinterwatch.tables.times import AmbiguousDate, DateOrder, column_reader
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Table:
     separator: str = ","
     notes: list[str] = field(default_factory=list)  # what was skipped, for the user
     misshapen: dict[int, str] = field(default_factory=dict)  # the cause, by index into `rows`
+    doubtful_encoding: str | None = None  # the code page, if it was a guess of low confidence
 
     def find(self, name: str) -> int | None:
         """The column's index, whatever the case and spacing of its name."""
@@ -89,17 +91,36 @@ class Table:
         faults = {row: causes[cell] for row, cell in enumerate(cells) if cell in causes}
         return np.array([values.get(cell, np.nan) for cell in cells], float), faults
 
-    def times(self, name: str) -> tuple[list[datetime | None], str | None]:
-        """The column with None for what is not a time, and why the first such cell is not."""
+    def times(
+        self, name: str, dates: DateOrder | None = None
+    ) -> tuple[list[datetime | None], str | None]:
+        """The column with None for what is not a time, and why the first such cell is not.
+
+        Raises AmbiguousDate if neither the column nor `dates` tells the day from the month.
+        """
+        cells = self.cells_or_blanks(name)
+        read = column_reader((cell for cell in cells if not is_blank(cell)), dates)
         times: list[datetime | None] = []
         fault = None
-        for row, cell in enumerate(self.cells_or_blanks(name)):
+        for row, cell in enumerate(cells):
             try:
-                times.append(None if is_blank(cell) else parse_timestamp(cell))
+                times.append(None if is_blank(cell) else read(cell))
+            except AmbiguousDate as error:
+                raise AmbiguousDate(f"{self.where(row)}: {name}: {error}") from None
             except ValueError as error:
                 times.append(None)
                 fault = fault or f"{self.where(row)}: {name}: {error}"
         return times, fault
+
+    def refuse_doubtful(self, texts: Iterable[object]) -> None:
+        """Call this for text that will be stored: a wrong code page would garble it for good."""
+        foreign = (text for text in texts if isinstance(text, str) and not text.isascii())
+        if self.doubtful_encoding and (text := next(foreign, None)):
+            raise InputError(
+                f"{self.path} does not say how its text is encoded. As {self.doubtful_encoding} it"
+                f" has {shown(text)}: give --encoding, such as gbk, cp1251 or cp1252, or save it"
+                " as UTF-8"
+            )
 
     def where(self, row: int) -> str:
         return f"{self.path}, row {self.row_numbers[row]}"
@@ -115,8 +136,8 @@ class Table:
     def _decimal_marks(self) -> set[str]:
         """The mark that most columns show, for a column that does not show its own."""
         sample = self.rows[:: len(self.rows) // 300 + 1]
-        shown = [decimal_marks(set(column)) for column in zip(*sample, strict=True)]
-        points, commas = (sum(mark in marks for marks in shown) for mark in ".,")
+        used = [decimal_marks(set(column)) for column in zip(*sample, strict=True)]
+        points, commas = (sum(mark in marks for marks in used) for mark in ".,")
         # A grade such as 1.4301 does not outweigh a table of decimal commas.
         return {m for m, votes in ((".", points), (",", commas)) if 4 * votes > points + commas}
 

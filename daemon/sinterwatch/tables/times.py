@@ -5,7 +5,9 @@ correct it, while a system, which cannot be asked, is taken to mean the moment n
 """
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Literal
 
@@ -32,11 +34,20 @@ _COMPACT = re.compile(
     r"(?:[.,](\d+)|(\d{3}))?)?)?(Z|[+-]\d\d(?::?\d\d)?)?)?",
     re.ASCII,
 )
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_NAMED_DATES = [
+    re.compile(rf"{day_and_month},?[- /](?P<year>\d{{4}})", re.ASCII | re.IGNORECASE)
+    for day_and_month in (rf"(?P<day>\d\d?)[- /]{_MONTH}", rf"{_MONTH} (?P<day>\d\d?)")
+]
+_CHINESE_CLOCK = re.compile(r"(\d\d?)[时時点](\d\d?)分(?:(\d\d?)秒)?$")
+_CHINESE_HALF = re.compile(r"([上下])午 ?([\d:]+)$")
+_YEARS = range(1980, 2101)  # outside these, a clock was never set
 _UNIX = re.compile(r"(\d{10})(\d{3})?(\.\d+)?")
 
 
 class AmbiguousDate(InputError):
-    """Its text offers an option that only the readers of tables have."""
+    """Such as 03/04/2027. Its text offers an option that only the readers of tables have."""
 
 
 def parse_time(text: str, zone: tzinfo | None, dates: DateOrder | None = None) -> datetime:
@@ -49,6 +60,11 @@ def parse_bound(text: str, zone: tzinfo | None) -> datetime:
     return _unambiguous(_parse(text), zone)
 
 
+def written_date(text: str, dates: DateOrder | None) -> date:
+    """The date as it stands in the text, whatever time of day follows it."""
+    return _parse_date(text, dates) if DATE.match(text) else _parse(text, dates).date()
+
+
 def at_clock(day: date, text: str, zone: tzinfo | None) -> datetime:
     return _unambiguous(_combine(day, text), zone)
 
@@ -58,15 +74,50 @@ def parse_timestamp(value: object, zone: tzinfo | None = None, form: str | None 
     text = as_text(value)
     try:
         # 14/03/2027 is refused too, or a sender would work for only a part of each month.
-        if not form and re.match(r"\d\d? ?[-/]", text):
+        if not form and re.match(r"\d\d? ?[-/] ?\d", text):
             raise ValueError
         stamp = datetime.strptime(text, form) if form else _parse(text)  # noqa: DTZ007
-        if not 1980 <= stamp.year <= 2100:  # an unset clock
+        if stamp.year not in _YEARS:
             raise ValueError
     except (ValueError, InputError):
         example = form or "2026-03-04T10:15:00+01:00"
         raise ValueError(f"{shown(value)} is not a time such as {example}") from None
     return _nearest(stamp, zone)
+
+
+def column_reader(cells: Iterable[object], dates: DateOrder | None) -> Callable[[object], datetime]:
+    """As `parse_timestamp`, for one cell of these. The others settle what it leaves open.
+
+    It raises AmbiguousDate where they do not.
+    """
+    texts = {plain(as_text(cell)) for cell in cells}
+    dates = dates or date_order(texts)
+    # Few Unix times also read as a date with its hour, so a whole column of such is not Unix time.
+    to_the_hour = len(texts) > 1 and all(map(_date_with_hour, texts))
+
+    def read(cell: object) -> datetime:
+        text = as_text(cell)
+        try:
+            stamp = (to_the_hour and _date_with_hour(text)) or _parse(text, dates)
+        except AmbiguousDate:
+            raise
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        if stamp.year not in _YEARS:
+            raise ValueError(f"{shown(cell)} is the time of a clock that was never set")
+        return _nearest(stamp, None)
+
+    return read
+
+
+def plain(text: str) -> str:
+    """With ASCII digits and marks, single spaces, and no words for a month or a time of day."""
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    if named := next(filter(None, (form.match(text) for form in _NAMED_DATES)), None):
+        month = _MONTHS.index(named["month"].lower()) + 1
+        return f"{named['year']}-{month}-{named['day']}{text[named.end() :]}"
+    text = _CHINESE_CLOCK.sub(lambda m: "{}:{:0>2}:{:0>2}".format(*m.groups("0")), text)
+    return _CHINESE_HALF.sub(lambda m: f"{m[2]} {'AM' if m[1] == '上' else 'PM'}", text)
 
 
 def find_time(text: str) -> datetime | None:
@@ -82,14 +133,16 @@ def find_time(text: str) -> datetime | None:
 
 def _parse(text: str, dates: DateOrder | None = None, *, needs_clock: bool = False) -> datetime:
     """The time as it is written: naive, unless it states an offset."""
-    text = " ".join(text.split())
+    text = plain(text)
     no_time = InputError(f"{text[:40]!r} is not a date and time: write it as 2027-03-14 06:30")
     if unix := _UNIX.fullmatch(text):
         stamp = datetime.fromtimestamp(float(text) / (1000 if unix[2] else 1), UTC)
-        # 2027032406 is a date with its hour, or an id. As Unix seconds it would be in 2034.
-        if stamp > datetime.now(UTC) + timedelta(days=365):
+        if stamp < datetime.now(UTC) + timedelta(days=365):
+            return stamp
+        # As Unix seconds, 2027032406 would be in 2034.
+        if (stamp_to_the_hour := _date_with_hour(text)) is None:
             raise no_time
-        return stamp
+        return stamp_to_the_hour
     if compact := _COMPACT.fullmatch(text):
         day, hour, minute, second, fraction, milliseconds, offset = compact.groups("")
         try:
@@ -101,7 +154,14 @@ def _parse(text: str, dates: DateOrder | None = None, *, needs_clock: bool = Fal
     match = DATE.match(text)
     if not match or (needs_clock and match.end() == len(text)):
         raise no_time
-    return _combine(parse_date(text, dates), text[match.end() :] or "00:00")
+    return _combine(_parse_date(text, dates), text[match.end() :] or "00:00")
+
+
+def _date_with_hour(text: str) -> datetime | None:
+    with suppress(ValueError):
+        if re.fullmatch(r"20\d{8}", text):
+            return datetime.fromisoformat(f"{text[:8]}T{text[8:]}")
+    return None
 
 
 def date_order(texts: Iterable[str]) -> DateOrder | None:
@@ -118,7 +178,7 @@ def _own_order(match: re.Match[str]) -> DateOrder | None:
     return "month-first" if int(match[3]) > 12 else None
 
 
-def parse_date(text: str, dates: DateOrder | None) -> date:
+def _parse_date(text: str, dates: DateOrder | None) -> date:
     """The date that the text starts with."""
     match = DATE.match(text)
     if not match or 4 not in (len(match[1]), len(match[4])):

@@ -70,7 +70,7 @@ def test_real_files_without_temperatures_are_refused(data_dir, name, cause):
 
 
 @pytest.mark.parametrize(
-    ("offset", "value", "cause"), [(6055 + 2, 1, "compression 1"), (64, 1, "sequence")]
+    ("offset", "value", "cause"), [(6055 + 2, 1, "compression 1"), (64, 4, "camera's video")]
 )
 def test_other_kinds_of_irb_are_refused_by_name(data_dir, tmp_path, offset, value, cause):
     data = bytearray((data_dir / "radiometric/irb/image.irb").read_bytes())
@@ -158,12 +158,12 @@ def test_a_png_with_a_wrong_checksum_is_refused_quietly(tmp_path, capfd):
 @pytest.mark.parametrize(
     ("name", "write", "pixels", "cause"),
     [
-        ("a.npy", np.save, np.where(CELSIUS[1, 2] == CELSIUS, np.nan, CELSIUS), "row 2, column 3"),
+        ("a.npy", np.save, np.where(CELSIUS > 900, np.nan, CELSIUS), "have no value"),
         ("a.npy", np.save, CELSIUS * 100.1, "cannot be °C"),
         ("a.npy", np.save, np.array([[{}, {}], [{}, {}]]), "not one frame"),
-        ("a.npy", np.save, np.stack([COUNTS] * 5), "not one frame"),
+        ("a.npy", np.save, np.zeros((2, 5, 9, 13)), "not one frame"),
         ("a.npy", np.save, -COUNTS.astype(int), "not 16-bit counts"),
-        ("a.tif", by_tifffile(), np.stack([COUNTS] * 5), "stack"),
+        ("a.npy", np.save, np.asfortranarray([COUNTS] * 5), "Fortran order"),
     ],
 )
 def test_arrays_that_are_no_frame(tmp_path, name, write, pixels, cause):

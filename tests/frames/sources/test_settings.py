@@ -97,3 +97,9 @@ def test_a_table_is_interpolated_and_its_ends_are_the_range(tmp_path):
     frame = CameraProfile(settings).apply(counts)
     assert (frame.unit, frame.camera.range_celsius) == ("celsius", (20.5, 1220.5))
     assert frame.in_unit(frame.pixels).tolist() == [[20.5, 120.5], [720.5, 1220.5]]
+
+
+def test_a_replay_that_must_end_needs_frames(tmp_path):
+    (tmp_path / "a.mp4").touch()
+    with pytest.raises(ValueError, match="sinterwatch survey"):
+        CaptureSettings(source=str(tmp_path), at_end="exit")

@@ -2,11 +2,15 @@
 
 import time
 from dataclasses import replace
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
 
 from sinterwatch.capture.memory import CaptureState, MemoryUpdate
+from sinterwatch.journal import export
+from sinterwatch.journal.history import History
+from sinterwatch.journal.retention import Retention
 from sinterwatch.messages.inputs import StrandInput
 from sinterwatch.service.streams import camera, camera_memory
 from sinterwatch.service.streams.camera import CameraInput, CameraStream, FrameVerdict
@@ -110,3 +114,25 @@ def test_what_the_capture_remembers_outlasts_a_restart(strand, monkeypatch):
     assert list(memory.files) == [2**63 - 1, -(2**63)]
     strand.post(MemoryUpdate(forget_faces=True))
     assert not load_memory(strand.core.journal, "strand1").faces
+
+
+def test_a_replays_verdicts_are_filed_and_kept_under_the_frames_own_time(tmp_path):
+    def stream(setup, context, alarms):
+        context = replace(context, archive=SimpleNamespace(problem=None, dropped=0))
+        return CameraStream("strand1", setup, context, alarms)
+
+    core = Core(tmp_path, '[cameras.strand1]\nsource = "recording.mp4"', stream)
+    taken = datetime(2020, 3, 2, 6, tzinfo=UTC)
+    frame = replace(next(film(site(""))), time=taken)
+    verdict = core.setup.builders["strand1"].verdict(frame)
+    core.step(CameraInput("strand1", FrameVerdict(verdict, frame)))
+    retention = Retention(core.journal, core.setup.config.journal)
+    core.journal.commit(lambda: retention.prune(time.time()))
+
+    history, start = History(tmp_path), taken.timestamp()
+    assert history.verdict(verdict.id).time == taken
+    assert [row[0] for row in export.verdicts(core.journal.database, start, start + 1)[1]] == [
+        "2020-03-02T06:00:00Z"
+    ]
+    assert history.trend("strand1", start, 60, 1)[0].thickness == verdict.red_layer.thickness
+    assert core.dispatcher.overview({}).cameras["strand1"].verdict == verdict  # and is current

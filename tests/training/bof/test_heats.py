@@ -123,8 +123,10 @@ def test_heats_are_put_oldest_first(read):
 
 
 def test_times_that_cannot_order_the_heats_are_not_passed_over_in_silence(read):
-    notices = " ".join(read(time=["03/04/2026"] * len(ROWS)).notices)
-    assert "row 2: time: '03/04/2026' is not a time" in notices and "table's order" in notices
+    notices = " ".join(read(time=["night"] * len(ROWS)).notices)
+    assert "row 2: time: 'night' is not a date" in notices and "table's order" in notices
+    with pytest.raises(InputError, match="--dates"):
+        read(time=["03/04/2026"] * len(ROWS))
 
 
 @pytest.mark.parametrize(
@@ -154,3 +156,12 @@ def test_one_typing_error_does_not_stretch_a_small_tables_range(read):
 def test_numbered_grades_can_be_read_as_categories(read):
     grades = [("1008", "1010", "304", "304L")[row % 4] for row in ROWS]
     assert read(grade=grades, said={"categories": ["grade"]}).category_names == ["grade"]
+
+
+def test_a_grade_in_a_doubtful_code_page_does_not_go_into_a_bundle(read, tmp_path):
+    read(grade=["螺纹钢", "S355"] * 100)
+    path, columns = tmp_path / "heats.csv", Columns("heat_id", "end_temp", "target_temp")
+    path.write_bytes(path.read_text("utf-8").encode("gbk"))
+    with pytest.raises(InputError, match="--encoding"):
+        read_training_heats(path, columns, Tolerances())
+    assert "螺纹钢" in read_training_heats(path, columns, Tolerances(), "gbk").inputs.categories

@@ -1,20 +1,20 @@
-"""What a bare array of numbers stands for, and NumPy's own file."""
+"""What a bare array of numbers stands for."""
 
-import io
+from collections.abc import Callable
 from datetime import datetime
-from tokenize import TokenError
 from typing import NamedTuple
 
 import numpy as np
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.frame import Calibration, CameraInfo, Unit
-from sinterwatch.frames.limits import check_size
+from sinterwatch.frames.frame import Calibration, CameraInfo, StatedUnit, Unit
 
-NPY_MAGIC = b"\x93NUMPY"
 ABSOLUTE_ZERO = -273.15
 HOTTEST_CELSIUS = 3500.0  # above the range of any thermal camera
 MAX_COUNT = 2**16 - 1
+MAX_DEAD_SHARE = 0.01
+DEAD_MARK = 9999  # some programs write this, or more, where a pixel has no value
+MIN_COUNT_SPAN = 100  # for counts with fractions, such as averaged ones, to be rounded
 
 
 class RawFrame(NamedTuple):
@@ -27,68 +27,91 @@ class RawFrame(NamedTuple):
     camera: CameraInfo = CameraInfo()
 
 
-def from_array(array: np.ndarray, time: datetime | None = None) -> RawFrame:
-    """8 bits are a picture for the eye, wider integers are counts, and fractions are °C."""
+class Stack(NamedTuple):
+    """The frames of one open file. Each is decoded only when it is read."""
+
+    length: int
+    read: Callable[[int], RawFrame]
+
+
+def from_array(
+    array: np.ndarray, unit: StatedUnit | None, time: datetime | None = None
+) -> RawFrame:
+    """8 bits are a picture for the eye. Without a unit, wider integers are counts."""
     if array.ndim == 3 and array.dtype == np.uint8:
         return RawFrame(np.ascontiguousarray(array[..., :3]), "colour", time)
     if array.ndim == 3:
-        return _from_wide_channels(array[..., :3], time)
+        return _from_wide_channels(array[..., :3], unit, time)
     if array.dtype == np.uint8:
         return RawFrame(np.dstack([array] * 3), "colour", time)
-    if array.dtype.kind == "f":
-        return from_numbers(array, time)
+    if array.dtype.kind == "f" or unit not in (None, "counts"):
+        return from_numbers(array, unit, time)
     if array.dtype != np.uint16 and not 0 <= array.min() <= array.max() <= MAX_COUNT:
         raise InputError(
             f"its whole numbers, {array.min()} to {array.max()}, are not 16-bit counts;"
-            " save it as °C in floating point"
+            " if they are temperatures, give --unit"
         )
     return RawFrame(np.ascontiguousarray(array, np.uint16), "counts", time)
 
 
-def _from_wide_channels(array: np.ndarray, time: datetime | None) -> RawFrame:
+def _from_wide_channels(
+    array: np.ndarray, unit: StatedUnit | None, time: datetime | None
+) -> RawFrame:
     if (array == array[..., :1]).all():
-        return from_array(array[..., 0], time)
+        return from_array(array[..., 0], unit, time)
     if array.dtype != np.uint16:
         raise InputError(f"it is a colour picture of {array.dtype}; save it with 8 bits a channel")
-    return from_array((array >> 8).astype(np.uint8), time)
+    return from_array((array >> 8).astype(np.uint8), unit, time)
 
 
-def from_numbers(values: np.ndarray, time: datetime | None = None) -> RawFrame:
+def from_numbers(
+    values: np.ndarray, unit: StatedUnit | None, time: datetime | None = None
+) -> RawFrame:
     """Numbers with no stated unit are °C, unless they are whole and too large for that."""
-    could_be_counts = HOTTEST_CELSIUS < values.max() <= MAX_COUNT and values.min() >= 0
-    if could_be_counts and (values == np.rint(values)).all():
-        return RawFrame(np.ascontiguousarray(values, np.uint16), "counts", time)
-    return from_celsius(values, time)
-
-
-def from_celsius(values: np.ndarray, time: datetime | None = None) -> RawFrame:
+    with np.errstate(over="ignore"):
+        values = np.ascontiguousarray(values, np.float32)
+    if unit == "fahrenheit":
+        values = (values - 32) / 1.8
+    elif unit == "kelvin":
+        values = values + ABSOLUTE_ZERO
     low, high = float(values.min()), float(values.max())
     if not np.isfinite([low, high]).all():
-        row, column = np.argwhere(~np.isfinite(values))[0] + 1
-        raise InputError(
-            f"the pixel in row {row}, column {column} has no value;"
-            " export it with bad pixels replaced"
-        )
+        values = _without_dead_pixels(values, ~np.isfinite(values))
+        low, high = float(values.min()), float(values.max())
+    could_be_counts = unit is None and HOTTEST_CELSIUS < high <= MAX_COUNT and low >= 0
+    if unit == "counts" or (could_be_counts and is_whole(values)):
+        if low < 0 or high > MAX_COUNT or not (high - low >= MIN_COUNT_SPAN or is_whole(values)):
+            raise InputError(f"{low:g} to {high:g} cannot be 16-bit counts; check --unit")
+        return RawFrame(np.rint(values).astype(np.uint16), "counts", time)
     if low < ABSOLUTE_ZERO - 0.1 or high > HOTTEST_CELSIUS:
-        raise InputError(f"{low:g} to {high:g} cannot be °C; export temperatures or whole counts")
-    return RawFrame(np.ascontiguousarray(values, np.float32), "celsius", time)
-
-
-def read_npy(data: bytes) -> RawFrame:
-    file = io.BytesIO(data)
-    try:
-        # The header alone is read first: np.load would allocate whatever size it claims.
-        if np.lib.format.read_magic(file) == (1, 0):
-            shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
-        else:
-            shape, by_columns, dtype = np.lib.format.read_array_header_2_0(file)
-        if len(shape) < 2 or shape[2:] not in [(), (1,), (3,), (4,)] or dtype.kind not in "uif":
+        marked = (values < ABSOLUTE_ZERO - 0.1) | (values >= DEAD_MARK)
+        if marked.mean() > MAX_DEAD_SHARE or values[~marked].max() > HOTTEST_CELSIUS:
             raise InputError(
-                f"an array of {dtype} with shape {shape} is not one frame;"
-                " save one (height, width) array of numbers a file"
+                f"{low:g} to {high:g} cannot be °C; check --unit, or export temperatures"
+                " or whole counts"
             )
-        check_size(shape[1], shape[0])
-        array = np.ndarray(shape, dtype, data, file.tell(), order="F" if by_columns else "C")
-    except (ValueError, TypeError, SyntaxError, TokenError):
-        raise InputError("the array is cut short or damaged; copy it again") from None
-    return from_array(array[..., 0] if shape[2:] == (1,) else array)
+        values = _without_dead_pixels(values, marked)
+    return RawFrame(values, "celsius", time)
+
+
+def is_whole(values: np.ndarray) -> bool:
+    return np.array_equal(values, np.rint(values), equal_nan=True)
+
+
+def _without_dead_pixels(values: np.ndarray, dead: np.ndarray) -> np.ndarray:
+    """Each dead pixel becomes the median of its live neighbours."""
+    first_row, first_column = np.add(np.unravel_index(dead.argmax(), dead.shape), 1)
+    if dead.mean() > MAX_DEAD_SHARE:
+        raise InputError(
+            f"over {MAX_DEAD_SHARE:.0%} of its pixels have no value, the first in row {first_row},"
+            f" column {first_column}; export it with bad pixels replaced"
+        )
+    padded = np.pad(np.where(dead, np.nan, values), 1, constant_values=np.nan)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))
+    rows, columns = np.nonzero(dead)
+    while len(rows):  # a cluster is filled from its rim
+        neighbours = np.sort(windows[rows, columns].reshape(-1, 9))  # the dead ones come last
+        live = np.isfinite(neighbours).sum(axis=1)
+        padded[rows + 1, columns + 1] = neighbours[np.arange(len(rows)), live // 2]
+        rows, columns = rows[live == 0], columns[live == 0]
+    return padded[1:-1, 1:-1].copy()

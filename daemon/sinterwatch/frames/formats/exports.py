@@ -1,77 +1,66 @@
-"""Temperature tables as text: SmartView and IRBIS exports, and plain matrices."""
+"""Temperature tables as text: the exports of SmartView, IRBIS and FLIR, and plain matrices."""
 
 import re
 
 import numpy as np
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.formats.arrays import ABSOLUTE_ZERO, RawFrame, from_celsius, from_numbers
-from sinterwatch.frames.formats.matrix import Matrix, as_text, read_matrix
+from sinterwatch.frames.formats.arrays import HOTTEST_CELSIUS, RawFrame, from_numbers, is_whole
+from sinterwatch.frames.formats.headings import ASK, heading_unit, units_in
+from sinterwatch.frames.formats.matrix import Matrix, as_text, is_row, read_matrix
+from sinterwatch.frames.frame import StatedUnit
 from sinterwatch.tables.times import find_time
 
-# A degree sign from a Windows code page arrives as the replacement character.
-_DEGREES = r"(?:[°º˚\ufffd]|\bdeg(?:rees?)?)\s?"
-_END = r"(?![a-z\d])"  # not \b, as Chinese has no spaces
-_UNITS = {
-    unit: re.compile(pattern, re.IGNORECASE)
-    for unit, pattern in {
-        "C": rf"{_DEGREES}[CС]{_END}|℃|celsius|[(\[]C[)\]]|\bin C\.?$",
-        "F": rf"{_DEGREES}F{_END}|℉|fahrenheit|[(\[]F[)\]]|\bin F\.?$",
-        "K": rf"{_DEGREES}K{_END}|kelvin|[(\[][KК][)\]]|(?<![a-zа-я\d\\/._-])[KК]\s?[.。]?$",
-    }.items()
-}
 
-
-def read_export(data: bytes) -> RawFrame:
+def read_export(data: bytes, unit: StatedUnit | None = None) -> RawFrame:
     matrix = read_matrix(as_text(data))
-    if len(matrix.values) < 2:
+    values = matrix.values
+    if len(values) < 2:
         raise InputError("it holds one row of numbers; export the whole frame, one row a line")
     lines = [line.strip(' \t,;"') for line in matrix.heading]
     if lines and lines[-1].casefold() == "[data]":
         pairs = (line.partition("=") for line in lines)
-        return _read_irbis({key.strip().lower(): value.strip() for key, _, value in pairs}, matrix)
-    if lines:
-        _refuse_named_columns(lines[-1], matrix.values.shape[1])
-    unit = next(filter(None, map(_unit_in, lines)), None)
-    if unit is not None:
-        return from_celsius(_to_celsius(matrix.values, unit))
-    if any(".is2" in line.lower() or "\ufffd" in line for line in lines):
-        raise InputError("its title names no unit that can be read; write °C, °F or K in line 1")
-    return from_numbers(matrix.values)
-
-
-def _unit_in(line: str) -> str | None:
-    named = [unit for unit, pattern in _UNITS.items() if pattern.search(line)]
-    if len(named) > 1:
-        raise InputError(f"its title names both {named[0]} and {named[1]}; leave one unit there")
-    return named[0] if named else None
-
-
-def _to_celsius(values: np.ndarray, unit: str) -> np.ndarray:
-    if unit == "F":
-        return (values - 32) / 1.8
-    return values + ABSOLUTE_ZERO if unit == "K" else values
-
-
-def _refuse_named_columns(line: str, width: int) -> None:
-    """A line as wide as the rows is no title: such a file is a log or a table of heats."""
-    cells = re.split(r"[\t;]" if re.search(r"[\t;]", line) else ",", line)
-    stems = {re.sub(r"\d+", "", cell).strip(' "') for cell in cells[1:]}
-    if len(cells) >= width and len(stems) > 1:
+        settings = {key.strip().lower(): value.strip() for key, _, value in pairs}
+        return _read_irbis(settings, matrix, unit)
+    if lines and _names_columns(lines[-1], values.shape[1]):
         raise InputError(
-            f"it has named columns ({line[:30]!r}), so it is no frame;"
+            f"it has named columns ({lines[-1][:30]!r}), so it is no frame;"
             " export a table of temperatures alone"
         )
+    whole = bool(lines) and is_whole(values) and not np.any(values > HOTTEST_CELSIUS)
+    return from_numbers(values, heading_unit(lines, unit, whole_numbers=whole))
 
 
-def _read_irbis(settings: dict[str, str], matrix: Matrix) -> RawFrame:
+def starts_an_export(text: str) -> bool:
+    """Whether the first part of a file may be a frame's, and is not that of a note or a log."""
+    above = ""
+    for line in filter(str.strip, text.splitlines()):
+        if is_row(line):
+            width = len(_cells(line.strip(' \t,;"')))
+            return not (width > 1 and _names_columns(above.strip(' \t,;"'), width))
+        above = line
+    return not text or "[Settings]" in text
+
+
+def _cells(line: str) -> list[str]:
+    return re.split(r"[\t;]" if re.search(r"[\t;]", line) else ",", line)
+
+
+def _names_columns(line: str, width: int) -> bool:
+    """A line as wide as the rows is no title: such a file is a log or a table of heats."""
+    cells = _cells(line)
+    stems = {re.sub(r"[-+−.,\d]", "", cell).strip(' "') for cell in cells[1:]} - {""}
+    return len(cells) >= width and len(stems) > 1
+
+
+def _read_irbis(settings: dict[str, str], matrix: Matrix, stated: StatedUnit | None) -> RawFrame:
     content = settings.get("content", "temperature")
     if not content.lower().startswith("temp"):
         raise InputError(f"it holds {content[:30]!r}, not temperatures; export the thermogram")
-    stated = settings.get("tempunit", "")
-    unit = _unit_in(stated) or _unit_in(f"({stated})")
-    if unit is None:
-        raise InputError(f"its TempUnit is {stated[:30]!r}; export it in °C, °F or K")
+    written = settings.get("tempunit", "")
+    heading = [written, f"({written})"]
+    if not (stated or units_in(heading)):
+        raise InputError(f"its TempUnit is {written[:30]!r}; {ASK}")
     height, width = matrix.values.shape
     size = f"{settings.get('imagewidth', width)}x{settings.get('imageheight', height)}"
     if size != f"{width}x{height}":
@@ -79,4 +68,4 @@ def _read_irbis(settings: dict[str, str], matrix: Matrix) -> RawFrame:
             f"it should hold {size[:30]} values and holds {width}x{height}; export it again"
         )
     time = find_time(f"{settings.get('params.rec.date')} {settings.get('params.rec.time')}")
-    return from_celsius(_to_celsius(matrix.values, unit), time)
+    return from_numbers(matrix.values, heading_unit(heading, stated, whole_numbers=False), time)

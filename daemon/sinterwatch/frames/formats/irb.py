@@ -1,17 +1,29 @@
 """InfraTec's .irb file: counts, with a table that turns them into kelvin."""
 
+import os
 import struct
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import BinaryIO
 
 import numpy as np
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.formats.arrays import ABSOLUTE_ZERO, HOTTEST_CELSIUS, MAX_COUNT, RawFrame
+from sinterwatch.frames.formats.arrays import (
+    ABSOLUTE_ZERO,
+    HOTTEST_CELSIUS,
+    MAX_COUNT,
+    RawFrame,
+    Stack,
+)
 from sinterwatch.frames.frame import Calibration, CameraInfo
 from sinterwatch.frames.limits import check_size
 
 MAGIC = b"\xffIRB\x00"
-_IMAGE_BLOCK = 1
+_BLOCK_TABLE = 25  # where the header states its offset and length
+_MAX_BLOCKS = 2**20
+_IMAGE_BLOCK, _VIDEO_BLOCK = 1, 4
+_DAMAGED = "the .irb file is cut short or damaged; copy it again"
 _DAY_ZERO = datetime.fromisoformat("1899-12-30")
 _EXPORT = "export single frames from IRBIS as text"
 
@@ -24,52 +36,67 @@ _TIME = 1624
 _PIXELS = 1728
 
 
-def read_irb(data: bytes) -> RawFrame:
-    try:
-        return _read_image(data, _find_image(data))
-    except (struct.error, ValueError):
-        raise InputError("the .irb file is cut short or damaged; copy it again") from None
-
-
-def _find_image(data: bytes) -> int:
-    start, count = struct.unpack_from("<II", data, 25)
-    blocks = np.frombuffer(data, "<u4", count * 8, start).reshape(count, 8)
-    images = blocks[blocks[:, 0] == _IMAGE_BLOCK]
-    if len(images) > 1 or data[5:11] == b"IRBIS ":
-        raise InputError(f"the .irb file is a sequence; {_EXPORT}")
-    if len(images) == 0:
+def open_irb(file: BinaryIO) -> Stack:
+    """One image, or a sequence whose images are all in the file's table of blocks."""
+    size = file.seek(0, os.SEEK_END)
+    start, count = struct.unpack("<II", _bytes_at(file, _BLOCK_TABLE, 8))
+    if count > _MAX_BLOCKS:
+        raise InputError(_DAMAGED)
+    blocks = np.frombuffer(_bytes_at(file, start, 32 * count), "<u4").reshape(count, 8)
+    kinds, _, numbers, offsets, sizes = blocks.astype(int).T[:5]
+    is_image = kinds == _IMAGE_BLOCK
+    images = offsets[is_image][np.argsort(numbers[is_image], kind="stable")].tolist()
+    if not images:
         raise InputError(f"the .irb file holds no single image; {_EXPORT}")
-    return int(images[0, 3])
+    # A video that the camera made lists its first frame only, and chains the others behind it.
+    width, height = struct.unpack("<2H", _bytes_at(file, max(images) + 4, 4))
+    listed = max((offsets + sizes).max(), max(images) + _PIXELS + 2 * width * height)
+    if (len(images) == 1 and _VIDEO_BLOCK in kinds) or size - listed > width * height:
+        raise InputError(f"the .irb file is a camera's video, whose layout is not known; {_EXPORT}")
+    return Stack(len(images), lambda index: _read_image(file, images[index]))
 
 
-def _read_image(data: bytes, block: int) -> RawFrame:
-    depth, compression, width, height = struct.unpack_from("<4H", data, block)
+def _bytes_at(file: BinaryIO, offset: int, count: int) -> bytes:
+    file.seek(offset)
+    if len(data := file.read(count)) < count:
+        raise InputError(_DAMAGED)
+    return data
+
+
+def _read_image(file: BinaryIO, block: int) -> RawFrame:
+    header = _bytes_at(file, block, _PIXELS)
+    depth, compression, width, height = struct.unpack_from("<4H", header)
     if compression:
         raise InputError(f"the .irb file uses compression {compression}; {_EXPORT}")
     if depth != 2:
         raise InputError(f"the .irb file has {depth} bytes a pixel, not 2; {_EXPORT}")
     check_size(width, height)
-    pixels = np.frombuffer(data, "<u2", width * height, block + _PIXELS).reshape(height, width)
-    kelvin = np.array(struct.unpack_from("<256f", data, block + _TABLE))
+    data = _bytes_at(file, block + _PIXELS, 2 * width * height)
+    pixels = np.frombuffer(data, "<u2").reshape(height, width)
+    calibration = _calibration(struct.unpack_from("<256f", header, _TABLE))
+    return RawFrame(pixels, "celsius", _time(header), calibration, _camera(header))
+
+
+@lru_cache(maxsize=1)  # the frames of a recording mostly share one
+def _calibration(entries: tuple[float, ...]) -> Calibration:
+    kelvin = np.array(entries)
     if not (kelvin.min() >= 0 and 0 < kelvin.max() <= HOTTEST_CELSIUS - ABSOLUTE_ZERO):
         raise InputError(f"the .irb file has no usable temperature table; {_EXPORT}")
     table = np.interp(np.arange(MAX_COUNT + 1) / 256, np.arange(256), kelvin) + ABSOLUTE_ZERO
-    calibration = Calibration(table=table.astype(np.float32))
-    # The copy aligns the pixels, which may start at an odd byte.
-    return RawFrame(pixels.copy(), "celsius", _time(data, block), calibration, _camera(data, block))
+    return Calibration(table=table.astype(np.float32))
 
 
-def _time(data: bytes, block: int) -> datetime | None:
-    (days,) = struct.unpack_from("<d", data, block + _TIME)
+def _time(header: bytes) -> datetime | None:
+    (days,) = struct.unpack_from("<d", header, _TIME)
     if not 30_000 < days < 100_000:  # the camera's clock was never set
         return None
     return (_DAY_ZERO + timedelta(milliseconds=round(days * 86_400_000))).astimezone(UTC)
 
 
-def _camera(data: bytes, block: int) -> CameraInfo:
-    (emissivity,) = struct.unpack_from("<f", data, block + _EMISSIVITY)
-    low, high = (k + ABSOLUTE_ZERO for k in struct.unpack_from("<2f", data, block + _RANGE))
-    fields = (data[block + at : block + at + 16].partition(b"\0")[0] for at in _SERIALS)
+def _camera(header: bytes) -> CameraInfo:
+    (emissivity,) = struct.unpack_from("<f", header, _EMISSIVITY)
+    low, high = (k + ABSOLUTE_ZERO for k in struct.unpack_from("<2f", header, _RANGE))
+    fields = (header[at : at + 16].partition(b"\0")[0] for at in _SERIALS)
     ranged = ABSOLUTE_ZERO <= low < high <= HOTTEST_CELSIUS
     return CameraInfo(
         serial=next((field.decode("latin-1") for field in fields if field), None),

@@ -3,13 +3,14 @@
 import csv
 import json
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.limits import MAX_SIDE, check_size
-from sinterwatch.tables.cells import decimal_marks
+from sinterwatch.tables.cells import decimal_marks, is_blank
 
 MAX_HEADING = 2**16
 _MAX_LINES = 3 * MAX_SIDE  # some writers leave an empty line after each row
@@ -28,11 +29,6 @@ def as_text(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
-def starts_a_matrix(text: str) -> bool:
-    """Whether the first part of a file holds a row of numbers."""
-    return any(_is_row(line) for line in text.splitlines())
-
-
 def read_matrix(text: str) -> Matrix:
     """Read the rows of numbers, without the row and column numbers that may frame them."""
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
@@ -49,6 +45,9 @@ def read_matrix(text: str) -> Matrix:
     delimiter = _delimiter(next(reversed(lines.values())), lines[first])
     width = _with_tabs(lines[first], delimiter).count("\t") + 1
     above = [number for number in lines if number < first]
+    if above and _is_labelled_row(_with_tabs(lines[above[-1]], delimiter), width):
+        first = above.pop()
+        lines[first] = lines[first].split(delimiter, 1)[-1]
     while above and _is_damaged_row(_with_tabs(lines[above[-1]], delimiter).split("\t"), width):
         first = above.pop()
     heading = [lines.pop(number) for number in above]
@@ -69,7 +68,7 @@ def _without_numbering(lines: dict[int, str]) -> dict[int, str]:
     return lines
 
 
-def _is_row(line: str) -> bool:
+def is_row(line: str) -> bool:
     return bool(_NUMBERS_ONLY.fullmatch(line) and re.search(r'\d\.?"?[\s,;|]+"?[-+−.]*\d', line))
 
 
@@ -79,10 +78,17 @@ def _is_damaged_row(cells: list[str], width: int) -> bool:
     return len(cells) >= width and 2 * numbers >= len(cells) and not _counts_up(cells[1:])
 
 
+def _is_labelled_row(line: str, width: int) -> bool:
+    """FLIR Tools writes "Frame 1" before the first row, and an empty cell before the others."""
+    label, *cells = line.split("\t")
+    is_label = len(cells) == width and not _NUMBER.fullmatch(label)
+    return is_label and _is_damaged_row(cells, width) and not _counts_up(cells)
+
+
 def _first_row(lines: dict[int, str]) -> int:
     passed = 0
     for number, line in lines.items():
-        if _is_row(line):
+        if is_row(line):
             return number
         if (passed := passed + len(line)) > MAX_HEADING:
             break
@@ -118,6 +124,8 @@ def _numbers(lines: dict[int, str]) -> np.ndarray:
     width = first_line.count("\t") + 1
     for number, line in lines.items():
         if (cells := line.count("\t") + 1) != width:
+            if _is_labelled_row(line, width):
+                raise InputError(f"line {number} starts another frame; export one frame a file")
             raise InputError(
                 f"line {number} has {cells} values and line {first_number} has {width};"
                 " the file is cut short or edited, so export it again"
@@ -125,10 +133,7 @@ def _numbers(lines: dict[int, str]) -> np.ndarray:
     decimal, grouping = _marks(lines)
     for number, line in lines.items():
         lines[number] = line.replace(grouping, "").replace(decimal, ".")
-    try:
-        return np.loadtxt(lines.values(), delimiter="\t", comments=None, ndmin=2)
-    except ValueError:
-        raise InputError(f"{_first_bad_cell(lines)} is not a number; export it again") from None
+    return np.array([_row(number, line) for number, line in lines.items()])
 
 
 def _marks(lines: dict[int, str]) -> tuple[str, str]:
@@ -151,12 +156,15 @@ def _marks(lines: dict[int, str]) -> tuple[str, str]:
     return (",", ".") if used == [","] else (".", ",")
 
 
-def _first_bad_cell(lines: dict[int, str]) -> str:
-    for number, line in lines.items():
+def _row(number: int, line: str) -> np.ndarray:
+    """A blank cell is a dead pixel, and becomes NaN."""
+    with suppress(ValueError):
+        return np.loadtxt([line], delimiter="\t", comments=None, ndmin=1)
+    values = []
+    for cell in line.split("\t"):
         try:
-            np.loadtxt([line], delimiter="\t", comments=None)
+            values.append(np.nan if is_blank(cell) else float(cell))
         except ValueError:
-            cells = line.split("\t")
-            bad = (c for c in cells if not re.fullmatch(r"[-+]?[0-9]+\.?[0-9]*", c))
-            return f"{next(bad, '')[:20]!r} in line {number}"
-    return "a cell"
+            cause = f"{cell[:20]!r} in line {number} is not a number; export it again"
+            raise InputError(cause) from None
+    return np.array(values)

@@ -11,6 +11,7 @@ from PIL import BmpImagePlugin, ExifTags, Image, ImageOps, JpegImagePlugin, PngI
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.formats.arrays import RawFrame, from_array
+from sinterwatch.frames.frame import StatedUnit
 from sinterwatch.frames.limits import check_size
 from sinterwatch.tables.times import find_time
 
@@ -27,7 +28,7 @@ _PNG_DEPTH = 24  # where the header states the bits a channel
 _JPEG_END = b"\xff\xd9"
 
 
-def read_picture(data: bytes) -> RawFrame:
+def read_picture(data: bytes, unit: StatedUnit | None) -> RawFrame:
     file = io.BytesIO(data)
     try:
         image = _FORMATS[data[:2]](file)
@@ -41,10 +42,10 @@ def read_picture(data: bytes) -> RawFrame:
             PngImagePlugin.PngImageFile(io.BytesIO(data)).verify()  # decoding skips the checksums
         time = _time_taken(image)
         if image.format == "PNG" and data[_PNG_DEPTH] == 16 and image.mode != "I;16":
-            return from_array(_wide_channels(image, data), time)
+            return from_array(_wide_channels(image, data), unit, time)
         ImageOps.exif_transpose(image, in_place=True)
         plain = image if image.mode in ("RGB", "I;16") else image.convert("RGB")
-        return from_array(np.asarray(plain), time)
+        return from_array(np.asarray(plain), unit, time)
     except (OSError, EOFError, SyntaxError, ValueError, TypeError, LookupError, struct.error):
         raise InputError("the picture is cut short or damaged; copy it again") from None
 

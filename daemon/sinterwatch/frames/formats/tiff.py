@@ -1,16 +1,21 @@
-"""TIFF files. tifffile reads the header, and OpenCV, which has the codecs, the pixels."""
+"""TIFF files of one page or many. tifffile reads the headers; others have the codecs."""
 
-import io
 import logging
-from itertools import islice
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import BinaryIO
 
 import cv2
 import numpy as np
 import tifffile
+from PIL import Image
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.formats.arrays import RawFrame, from_array
-from sinterwatch.frames.limits import check_size
+from sinterwatch.frames.formats.arrays import RawFrame, Stack, from_array
+from sinterwatch.frames.frame import StatedUnit
+from sinterwatch.frames.limits import check_size, read_whole
 from sinterwatch.tables.times import find_time
 
 # Both would print their own account of a bad file beside ours.
@@ -20,15 +25,37 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 _DAMAGED = "the TIFF is cut short or damaged; copy it again"
 
 
-def read_tiff(data: bytes) -> RawFrame:
-    try:
-        stamp = _check_header(data)
-        pixels = decode_by_opencv(data)
-    except InputError:
-        raise
-    except Exception:  # tifffile raises whatever a nonsensical tag leads to
-        raise InputError(_DAMAGED) from None
-    return from_array(pixels, find_time(stamp))
+def open_tiff(file: BinaryIO, unit: StatedUnit | None) -> Stack:
+    """Pages of another size than the first are previews, and are passed over."""
+    with _any_error_is_damage():
+        tiff = tifffile.TiffFile(file)
+        first = tiff.pages.first
+        _check_page(first, tiff.filehandle.size)
+        pages = [number for number, page in enumerate(tiff.pages) if page.shape == first.shape]
+        # ImageJ lists only the first page of a large stack. A broken copy may do the same.
+        listed = len(pages) * first.size
+        if _ends_early(tiff) or (first.description and tiff.series[0].size > listed):
+            raise InputError(
+                f"the TIFF is a stack that lists only {len(pages)} of its frames;"
+                " copy it again, or save it as single frames"
+            )
+    by_pillow = cache(lambda: Image.open(file, formats=["TIFF"]))
+
+    def read(index: int) -> RawFrame:
+        with _any_error_is_damage():
+            page = tiff.pages[pages[index]].aspage()
+            _check_page(page, tiff.filehandle.size)
+            if len(pages) == 1:
+                pixels = decode_by_opencv(read_whole(file))
+            elif page.compression == tifffile.COMPRESSION.NONE and page.axes in ("YX", "YXS"):
+                pixels = page.asarray()
+            else:  # tifffile lacks most codecs, and OpenCV would start from page one each time
+                by_pillow().seek(pages[index])
+                pixels = np.asarray(by_pillow())
+            time = find_time(str(page.tags.valueof("DateTime", "")))
+        return from_array(pixels, unit, time)
+
+    return Stack(len(pages), read)
 
 
 def decode_by_opencv(data: bytes) -> np.ndarray:
@@ -38,16 +65,29 @@ def decode_by_opencv(data: bytes) -> np.ndarray:
     return pixels[..., 2::-1] if pixels.ndim == 3 else pixels
 
 
-def _check_header(data: bytes) -> str:
-    """Refuse what is not one whole frame, and return its time stamp."""
-    with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-        page = tiff.pages.first
-        check_size(page.imagewidth, page.imagelength)
-        if page.is_tiled:
-            check_size(page.tilewidth, page.tilelength)
-        later_pages = islice(tiff.pages, 1, 4)
-        if page.samplesperpixel > 4 or any(other.shape == page.shape for other in later_pages):
-            raise InputError("the TIFF is a stack of frames; save one frame a file")
-        if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > len(data):
-            raise InputError(_DAMAGED)
-        return str(page.tags.valueof("DateTime", ""))
+def _ends_early(tiff: tifffile.TiffFile) -> bool:
+    """Whether the last page that was found points to one past the end of the file."""
+    file, form = tiff.filehandle, tiff.tiff
+    file.seek(tiff.pages.next_page_offset or 0)
+    (offset,) = struct.unpack(form.offsetformat, file.read(form.offsetsize))
+    return bool(offset >= file.size)
+
+
+def _check_page(page: tifffile.TiffPage, file_size: int) -> None:
+    check_size(page.imagewidth, page.imagelength)
+    if page.is_tiled:
+        check_size(page.tilewidth, page.tilelength)
+    if page.samplesperpixel > 4:
+        raise InputError("the TIFF holds its frames as channels; save them as pages")
+    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > file_size:
+        raise InputError(_DAMAGED)
+
+
+@contextmanager
+def _any_error_is_damage() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception:  # tifffile raises whatever a nonsensical tag leads to
+        raise InputError(_DAMAGED) from None

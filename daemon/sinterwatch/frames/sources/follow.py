@@ -123,7 +123,7 @@ class Follower:
 
     def _take(self, name: str, now: float) -> Frame | Unreadable | None:
         file, path = self._files[name], Path(name)
-        item = try_frame(path) if is_frame_file(path) else None
+        item = try_frame(path, self._settings.unit) if is_frame_file(path) else None
         if _version(path) != file.version:
             return None
         if isinstance(item, Frame) and (cause := self._unfinished(item)):

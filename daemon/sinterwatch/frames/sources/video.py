@@ -31,10 +31,10 @@ class VideoSource:
         self._rate = self._video.get(cv2.CAP_PROP_FPS)
         if not 0 < self._rate < 1000:
             self._rate = _USUAL_FPS
-        self._length = int(self._video.get(cv2.CAP_PROP_FRAME_COUNT))
+        self.length = int(self._video.get(cv2.CAP_PROP_FRAME_COUNT))
         # With no time in its name, a recording ended when its file was last written.
         ended = datetime.fromtimestamp(settings.path.stat().st_mtime, UTC)
-        duration = timedelta(seconds=max(self._length, 0) / self._rate)
+        duration = timedelta(seconds=max(self.length, 0) / self._rate)
         self._start = find_time(settings.path.stem) or ended - duration
 
     def frames(self) -> Iterator[Frame | Unreadable | Gap]:
@@ -55,12 +55,14 @@ class VideoSource:
                 time = self._start + timedelta(seconds=seconds)
                 path = f"{settings.path}#{number}"
                 frame = Frame(picture, "colour", time, earlier_laps + seconds, path=path)
-                yield self._profile.apply(frame)
+                yield (item := self._profile.try_apply(frame))
+                if isinstance(item, Unreadable):  # every other frame would say the same
+                    return
             if number == 1:
                 raise InputError(f"{settings.path} holds no frame that can be decoded")
             # The length is only an estimate in some containers.
-            if seconds < 0.95 * self._length / self._rate - 1:
-                cause = f"the video breaks off after {number - 1} of {self._length} frames"
+            if seconds < 0.95 * self.length / self._rate - 1:
+                cause = f"the video breaks off after {number - 1} of {self.length} frames"
                 yield Unreadable(f"{settings.path}#{number}", cause)
             if settings.at_end != "loop":
                 return

@@ -124,6 +124,7 @@ class CameraStream:
             frames_unreadable=counts.unreadable,
             reconnections=counts.reconnections,
             archive_problem=self._context.archive.problem,
+            keeps_own_times=camera.keeps_own_times,
             replay_ended=self._capture.ended,
             signals=self._signal_states,
             pallets=self._pallet_count,
@@ -201,7 +202,9 @@ class CameraStream:
         context = {"signals": self.signals.values(now), "red_layer": layer}
         self._verdict = verdict = verdict.model_copy(update=context)
         self._work.transport.stage(verdict)
-        self._work.journal.add_verdict(verdict, verdict.model_dump_json())
+        is_past = self.setup.cameras[self.name].keeps_own_times
+        filed = verdict.at_frame_time() if is_past else verdict
+        self._work.journal.add_verdict(filed, filed.model_dump_json())
         self._expires: float | None = None
         if verdict.valid_until:
             self._expires = time.monotonic() + (verdict.valid_until - verdict.time).total_seconds()

@@ -22,6 +22,7 @@ from sinterwatch.bof.table import (
 )
 from sinterwatch.bundle.store import read_bundle
 from sinterwatch.errors import InputError
+from sinterwatch.tables.times import DateOrder
 from sinterwatch.training.bof.correction import ScoredHeats, bias_alarms, replay
 from sinterwatch.training.bof.evaluation import HeatEvaluation
 from sinterwatch.training.bof.heats import heat_digests, oldest_first
@@ -31,7 +32,12 @@ from sinterwatch.training.bof.scores import Predictions
 
 @threadpool_limits.wrap(limits=1)
 def evaluate_bof(
-    bundle: Path, table: Path, *, report: Path | None = None, encoding: str | None = None
+    bundle: Path,
+    table: Path,
+    *,
+    report: Path | None = None,
+    encoding: str | None = None,
+    dates: DateOrder | None = None,
 ) -> HeatEvaluation:
     classifier = HeatClassifier.load(bundle)
     heats = read_heats(classifier, table, encoding)
@@ -65,7 +71,7 @@ def evaluate_bof(
 
     # A heat without a reading is played too, since it makes those before it one heat older.
     names = id_column(classifier, heats)
-    rows = oldest_first(heats, names, np.array(list(scores)), notices)
+    rows = oldest_first(heats, names, np.array(list(scores)), notices, dates)
     ids, errors = np.array(heats.texts(names), object)[rows], (actual - target)[rows]
     played = ScoredHeats(
         np.array([scores[row].features for row in rows]),

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.tables.cells import fold, is_blank
 from sinterwatch.tables.read import read_table
 from sinterwatch.tables.table import Table
+from sinterwatch.tables.times import DateOrder
 from sinterwatch.training.bof import screening
 from sinterwatch.training.bof.column_kinds import holds_numbers, numbers_or_refuse
 from sinterwatch.training.bof.leaks import refuse_leaks
@@ -59,7 +60,11 @@ class TrainingHeats:
 
 
 def read_training_heats(
-    path: Path, given: Columns, tolerances: Tolerances, encoding: str | None = None
+    path: Path,
+    given: Columns,
+    tolerances: Tolerances,
+    encoding: str | None = None,
+    dates: DateOrder | None = None,
 ) -> TrainingHeats:
     wanted = [given.id, given.actual, given.target, *given.inputs]
     table = read_table(path, encoding=encoding, wanted=wanted)
@@ -67,7 +72,7 @@ def read_training_heats(
     notices = list(table.notes)
     actual, target = (numbers_or_refuse(table, name) for name in (columns.actual, columns.target))
     rows = _measured_rows(table, columns, actual, target, notices)
-    rows = oldest_first(table, columns.id, rows, notices)
+    rows = oldest_first(table, columns.id, rows, notices, dates)
     actual, target = actual[rows], target[rows]
     ids = np.array(table.texts(columns.id), object)[rows].tolist()
 
@@ -88,6 +93,7 @@ def read_training_heats(
     }
     numbers = {columns.target: target} | {n: v for n, v in numbers.items() if n not in left_out}
     categories = {name: values for name, values in categories.items() if name not in left_out}
+    table.refuse_doubtful(chain(table.names, *categories.values()))
     notices += [f"Left out {name}: {reason}." for name, reason in left_out.items()]
     named = columns.inputs or CONVERTER in map(fold, columns.categories)
     if not named and len(set(table.cells_or_blanks(CONVERTER))) > 1:
@@ -177,9 +183,11 @@ def _measured_rows(
     return np.flatnonzero(keep)
 
 
-def oldest_first(table: Table, id_column: str, rows: np.ndarray, notices: list[str]) -> np.ndarray:
+def oldest_first(
+    table: Table, id_column: str, rows: np.ndarray, notices: list[str], dates: DateOrder | None
+) -> np.ndarray:
     """By the `time` column if there is one; else as they stand, unless the ids run backwards."""
-    (times, unreadable), ids = table.times(TIME), table.texts(id_column)
+    (times, unreadable), ids = table.times(TIME, dates), table.texts(id_column)
     seconds = [time.timestamp() for row in rows if (time := times[row])]
     if len(seconds) == len(rows):
         order = np.argsort(seconds, kind="stable")

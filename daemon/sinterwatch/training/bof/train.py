@@ -14,6 +14,7 @@ from sinterwatch.bundle.manifest import REPORT
 from sinterwatch.bundle.store import refuse_existing, sealed, write_bundle
 from sinterwatch.errors import InputError
 from sinterwatch.progress import say
+from sinterwatch.tables.times import DateOrder
 from sinterwatch.training.bof.baseline import svc_aucs
 from sinterwatch.training.bof.correction import ScoredHeats, fit_corrector, helps, replay
 from sinterwatch.training.bof.evaluation import HeatEvaluation
@@ -37,6 +38,7 @@ def train_bof(
     tolerances: tuple[float, float] = Tolerances(),
     alarm_precision: float = 0.6,
     encoding: str | None = None,
+    dates: DateOrder | None = None,
     seed: int = 0,
 ) -> HeatEvaluation:
     """Write the bundle, and return how its method did on the later heats."""
@@ -44,7 +46,7 @@ def train_bof(
     if not 0 < tolerances.inner < tolerances.outer < 500:
         raise InputError("--tolerances takes two sizes in °C, the smaller first, such as 10,15")
     refuse_existing(out)
-    heats = read_training_heats(table, columns, tolerances, encoding)
+    heats = read_training_heats(table, columns, tolerances, encoding, dates)
     earlier, later = split(heats)
     say(f"Tuning on the earlier {len(earlier)} heats, to score on the later {len(later)}")
     tuned = fit_model(heats, earlier, tolerances, seed)

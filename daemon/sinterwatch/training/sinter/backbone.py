@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.files import read_frame
 from sinterwatch.sinter.preprocess import InputSpec, network_inputs
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.cache import FeatureCache
@@ -42,7 +41,7 @@ def choose_network(
         return network
 
     examples = _sample(training, CALIBRATION_FRAMES).examples
-    inputs = (network_inputs(read_frame(example.path), face, spec) for example in examples)
+    inputs = (network_inputs(example.read(), face, spec) for example in examples)
     model = quantise(build_network(weights, spec, cut, GROUP_WIDTH), inputs)
     int8 = Network(model, spec, cut.model_copy(update={"precision": "int8"}))
     sample = _sample(training, PROBE_FRAMES)

@@ -13,7 +13,7 @@ import numpy as np
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import find_frames, read_frame
-from sinterwatch.frames.frame import CameraInfo, Frame, Unit
+from sinterwatch.frames.frame import CameraInfo, Frame, StatedUnit, Unit
 from sinterwatch.messages.sinter import UNKNOWN
 from sinterwatch.sinter.camera_record import differences, known
 from sinterwatch.sinter.face import face_aspect, rectify
@@ -43,6 +43,10 @@ class Example:
     camera: CameraInfo
     simulated: bool
     red_layer: tuple[float, ...] | None  # its figures, for a frame in °C
+    stated_unit: StatedUnit | None = None
+
+    def read(self) -> Frame:
+        return read_frame(self.path, self.stated_unit)
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,7 @@ def read_dataset(
     face: FaceSettings,
     encoding: str | None = None,
     red_layer: RedLayerSettings | None = None,
+    unit: StatedUnit | None = None,
 ) -> Dataset:
     """Read every frame once. What has to be left out is named in the notices."""
     notices: list[str] = []
@@ -105,7 +110,9 @@ def read_dataset(
     stated = read_groups(folder, names, encoding, notices)
     settings = WatchSettings(face=face, red_layer=red_layer or RedLayerSettings())
     results = list(
-        in_parallel(lambda name: _read_example(folder, name, settings), names, "Reading frames")
+        in_parallel(
+            lambda name: _read_example(folder, name, settings, unit), names, "Reading frames"
+        )
     )
     if failures := [str(each) for each in results if isinstance(each, InputError)]:
         if len(failures) == len(names):
@@ -163,10 +170,12 @@ def _check_class_names(folder: Path, labels: Collection[str]) -> None:
             )
 
 
-def _read_example(folder: Path, name: str, settings: WatchSettings) -> Example | InputError:
+def _read_example(
+    folder: Path, name: str, settings: WatchSettings, unit: StatedUnit | None
+) -> Example | InputError:
     path, face = folder / name, settings.face
     try:
-        frame = read_frame(path)
+        frame = read_frame(path, unit)
     except InputError as error:
         return error.with_traceback(None)
     thumbnail = np.nan_to_num(rectify(frame, face, THUMBNAIL_SIZE))
@@ -185,6 +194,7 @@ def _read_example(folder: Path, name: str, settings: WatchSettings) -> Example |
         camera=frame.camera,
         simulated=frame.simulated,
         red_layer=_red_layer_figures(frame, settings),
+        stated_unit=unit,
     )
 
 

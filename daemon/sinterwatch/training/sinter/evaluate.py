@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from sinterwatch.errors import InputError
-from sinterwatch.frames.files import read_frame
+from sinterwatch.frames.frame import StatedUnit
 from sinterwatch.sinter.recogniser import Recogniser, Recognition
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.dataset import Example, read_dataset
@@ -22,12 +22,13 @@ def evaluate_sinter(
     report: Path | None = None,
     face: FaceSettings | None = None,
     encoding: str | None = None,
+    unit: StatedUnit | None = None,
 ) -> Evaluation:
     """Without `face`, the face is where it was in training."""
     recogniser = Recogniser.load(bundle)
     face = face or recogniser.face
     manifest, rule = recogniser.manifest, recogniser.manifest.red_layer_rule
-    dataset = read_dataset(Path(folder), face, encoding, rule.settings if rule else None)
+    dataset = read_dataset(Path(folder), face, encoding, rule.settings if rule else None, unit)
     notices = [*dataset.notices, *dataset.unlike(recogniser.camera)]
 
     seen = np.array([example.digest in recogniser.trained_on for example in dataset.examples])
@@ -51,7 +52,7 @@ def evaluate_sinter(
         notices.append(f"Not classes of the model, so always wrong: {', '.join(unknown_labels)}")
 
     def recognise(example: Example) -> Recognition:
-        return recogniser.recognise(read_frame(example.path), face)
+        return recogniser.recognise(example.read(), face)
 
     recognitions = list(in_parallel(recognise, dataset.examples, "Classifying"))
     classes = [*recogniser.classes, *unknown_labels]

@@ -9,7 +9,6 @@ import onnx
 
 from sinterwatch import __version__
 from sinterwatch.bundle.runtime import open_session
-from sinterwatch.frames.files import read_frame
 from sinterwatch.frames.frame import Frame
 from sinterwatch.sinter.manifest import Cut
 from sinterwatch.sinter.preprocess import InputSpec, network_inputs
@@ -61,7 +60,7 @@ def extract(
             missing[views[row][0]].append(row)
 
     def run(rows: list[int]) -> list[int]:
-        frame = read_frame(examples[views[rows[0]][0]].path)
+        frame = examples[views[rows[0]][0]].read()
         vectors[rows] = [network.run(frame, face, views[row][1]) for row in rows]
         return rows
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import numpy as np
 
-from sinterwatch.frames.files import read_frame
 from sinterwatch.sinter.layer_limits import (
     MARGIN,
     SHIFTS,
@@ -36,7 +35,7 @@ def learn_layer_limits(dataset: Dataset, face: FaceSettings) -> LayerLimits | No
         rows = np.flatnonzero(dataset.labels == name)
         count = min(len(rows), max(MAX_FRAMES // len(classes), 10))
         sample += [dataset.examples[row] for row in rows[np.arange(count) * len(rows) // count]]
-    views = [face_with_margins(read_frame(example.path), face) for example in sample]
+    views = [face_with_margins(example.read(), face) for example in sample]
     edges, max_shift = _usual_place(views)
 
     heights, contrasts, glows = defaultdict(list), defaultdict(list), []

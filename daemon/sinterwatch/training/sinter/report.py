@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from sinterwatch.frames.files import read_frame
 from sinterwatch.reports import charts
 from sinterwatch.reports.page import Figure, Report
 from sinterwatch.sinter.camera_record import known
@@ -141,7 +140,7 @@ def _jpeg(example: Example, spec: InputSpec, face: FaceSettings) -> bytes:
     """The face as the network gets it, but larger."""
     scale = PICTURE_SIDE / max(spec.size)
     larger = spec.model_copy(update={"size": tuple(round(s * scale) for s in spec.size)})
-    picture = prepare(read_frame(example.path), face, larger)[0].transpose(1, 2, 0)
+    picture = prepare(example.read(), face, larger)[0].transpose(1, 2, 0)
     levels = np.round(picture * 255).astype(np.uint8)
     if spec.unit == "colour":
         return cv2.imencode(".jpg", levels[..., ::-1])[1].tobytes()

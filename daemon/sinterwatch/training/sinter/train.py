@@ -12,7 +12,7 @@ from sinterwatch.bundle.manifest import REPORT
 from sinterwatch.bundle.runtime import open_session
 from sinterwatch.bundle.store import refuse_existing, sealed, write_bundle
 from sinterwatch.errors import InputError
-from sinterwatch.frames.files import read_frame
+from sinterwatch.frames.frame import StatedUnit
 from sinterwatch.progress import say
 from sinterwatch.sinter.manifest import (
     HEAD,
@@ -83,13 +83,14 @@ def train_sinter(
     recipe: Path | None = None,
     weights: Path | None = None,
     encoding: str | None = None,
+    unit: StatedUnit | None = None,
     warnings: Sequence[str] = (),
 ) -> Training:
     """Without `face`, the whole picture is the face. `warnings` join those of the report."""
     folder, out, face = Path(folder), Path(out), face or FaceSettings()
     choices, red_layer = load_recipe(preset, recipe), red_layer or RedLayerSettings()
     refuse_existing(out)
-    dataset = read_dataset(folder, face, encoding, red_layer)
+    dataset = read_dataset(folder, face, encoding, red_layer, unit)
     fit, scored = _split(folder, dataset, seed)
 
     cache = FeatureCache()
@@ -114,7 +115,7 @@ def train_sinter(
 
     ensemble = head.vote.ensemble
     head_graph = export_head(head, rows)
-    picture = prepare(read_frame(dataset.examples[0].path), face, network.spec)
+    picture = prepare(dataset.examples[0].read(), face, network.spec)
     files = {
         NETWORK: network.graph,
         HEAD: head_graph,

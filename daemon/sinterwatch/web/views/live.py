@@ -3,6 +3,7 @@
 import sqlite3
 import uuid
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 
 from starlette.responses import Response
@@ -72,9 +73,13 @@ def _panel(context: RequestContext, name: str, camera: CameraOverview) -> Panel:
 def _trend(context: RequestContext, name: str, camera: CameraOverview) -> Trend | None:
     site, span = context.site, context.fields.get("trend")
     classes = in_burn_order(camera.model.classes if camera.model else (), camera.normal)
-    build = partial(build_trend, site.history, name, classes, span, context.now, site.zone)
+    played = (
+        camera.key_verdict.frame_time if camera.keeps_own_times and camera.key_verdict else None
+    )
+    end = played + timedelta(seconds=1) if played else context.now
+    build = partial(build_trend, site.history, name, classes, span, end, site.zone)
     try:
-        return site.trends((name, span, context.now.timestamp() // TREND_RENEWAL_SECONDS), build)
+        return site.trends((name, span, end.timestamp() // TREND_RENEWAL_SECONDS), build)
     except (sqlite3.Error, InputError):
         return None  # the page says so; states and alarms need no journal
 
