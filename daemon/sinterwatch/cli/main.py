@@ -23,6 +23,7 @@ from sinterwatch.cli import (
     retrain,
     run,
     simulate,
+    survey,
     take_over,
     train_bof,
     train_sinter,
@@ -41,6 +42,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(demo.demo)
+app.command()(survey.survey)
 app.command()(run.run)
 app.command()(check.check)
 app.command()(take_over.take_over)

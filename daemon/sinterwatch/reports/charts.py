@@ -61,6 +61,20 @@ def bars(values: Mapping[str, float], label: str, caption: str) -> Figure:
     return _figure("bars", caption, values, label)
 
 
+def heat_map(
+    values: ArrayLike,
+    row_names: Sequence[str],
+    column_names: Mapping[int, str],
+    scale_label: str,
+    caption: str,
+) -> Figure:
+    """`values` is (rows, columns), with NaN where nothing is known. Name only a few columns."""
+    cells = np.asarray(values, float)
+    ticks = _ticks(np.append(cells[np.isfinite(cells)], 0))
+    shares = (cells - ticks[0]) / (ticks[-1] - ticks[0])
+    return _figure("heat_map", caption, shares, row_names, column_names, ticks, scale_label)
+
+
 def _ticks(values: np.ndarray) -> np.ndarray:
     """Round numbers that span the values in about five steps."""
     low, high = (values.min(), values.max()) if len(values) else (0, 1)

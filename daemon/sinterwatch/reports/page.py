@@ -49,6 +49,10 @@ class Report:
     def bullets(self, lines: Iterable[str]) -> None:
         self._add("bullets", lines=list(lines))
 
+    def code(self, text: str) -> None:
+        """Lines to copy, such as those of a config."""
+        self._add("code", text=text)
+
     def headline(self, figures: Mapping[str, object]) -> None:
         """A row of large figures, by what they measure."""
         self._add("headline", figures={name: _shown(each) for name, each in figures.items()})

@@ -1,0 +1,97 @@
+"""`sinterwatch survey`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from sinterwatch.cli.options import Corners, Unit, face_from
+from sinterwatch.errors import InputError
+
+
+def survey(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="SOURCE...", help="Videos, sequence files, or folders of any."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder for the results.")],
+    corners: Corners = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="BUNDLE", help="Also give each pallet's state.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print each verdict as JSON.")] = False,
+    unit: Unit = None,
+    calibration: Annotated[
+        str | None, typer.Option(metavar="SCALE,OFFSET", help="°C = SCALE × count + OFFSET.")
+    ] = None,
+    palette: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="A video's palette, or a picture of its colour bar."
+        ),
+    ] = None,
+    span: Annotated[
+        str | None, typer.Option(metavar="LOW,HIGH", help="°C at the palette's two ends.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="CELSIUS", help="Where red begins. Default: 600.")
+    ] = None,
+    fps: Annotated[
+        float | None, typer.Option(min=0.01, help="Of frames that have no times. Default: 9.")
+    ] = None,
+    select: Annotated[
+        Literal["every-frame", "key-frame"] | None,
+        typer.Option(help="Whether each frame is one pallet. By default this is found out."),
+    ] = None,
+) -> None:
+    """Find and measure the pallets in recordings, and propose a config."""
+    import cv2
+    from pydantic import ValidationError
+
+    from sinterwatch.capture.settings import CaptureSettings
+    from sinterwatch.messages.envelope import explain
+    from sinterwatch.progress import say
+    from sinterwatch.reports.survey.findings import findings
+    from sinterwatch.reports.survey.page import headline
+    from sinterwatch.reports.survey.result import REPORT
+    from sinterwatch.reports.survey.survey import run_survey
+    from sinterwatch.sinter.recogniser import Recogniser
+
+    scale = _pair("--calibration", calibration)
+    stated: dict[str, Any] = {
+        "source": ".",
+        "face": face_from(corners),
+        "unit": unit,
+        "calibration": scale and {"scale": scale[0], "offset": scale[1]},
+        "palette": palette,
+        "span_celsius": _pair("--span", span),
+        "red_layer": None if threshold is None else {"threshold_celsius": threshold},
+        "fps": fps,
+        "select": select,
+    }
+    try:
+        settings = CaptureSettings(**{key: each for key, each in stated.items() if each})
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+    cv2.setNumThreads(0)  # whole frames are shared among the cores instead
+    found = run_survey(
+        sources,
+        out,
+        settings,
+        Recogniser.load(model) if model else None,
+        lambda verdict: as_json and print(verdict.model_dump_json(), flush=True),
+    )
+    lines = [f"{name}: {figure}" for name, figure in headline(found).items()]
+    lines += [f"Warning: {problem}" for problem in findings(found)]
+    (say if as_json else print)("\n".join([*lines, f"Report: {out / REPORT}"]))
+
+
+def _pair(option: str, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        first, second = map(float, text.strip("[]").split(","))
+    except ValueError:
+        raise InputError(f"{option} takes two numbers with a comma between, not {text!r}") from None
+    return first, second

@@ -1,0 +1,1 @@
+"""A survey of recordings: their pallets, found and measured as the daemon would."""

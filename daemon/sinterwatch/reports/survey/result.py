@@ -1,0 +1,75 @@
+"""What a survey found."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from sinterwatch.archive.store import FrameArchive
+from sinterwatch.capture.settings import CaptureSettings
+from sinterwatch.messages.sinter import RedLayer, Verdict
+from sinterwatch.reports.survey.first_look import FirstLook
+from sinterwatch.reports.survey.pallets import Tally
+
+CAMERA = "strand1"
+REPORT, PALLETS, CONFIG = "survey.html", "pallets.csv", "sinterwatch.toml"
+
+_VERDICT_FIELDS = (
+    "state",
+    "confidence",
+    "quality",
+    "reason",
+    "discharge_period_seconds",
+    "clarity",
+)
+_LAYER_FIELDS = ("thickness", "height", "peak_celsius", "mean_celsius", "evenness", "approximate")
+
+
+@dataclass(frozen=True)
+class Survey:
+    out: Path
+    settings: CaptureSettings  # as used
+    look: FirstLook
+    tallies: list[Tally]
+    verdicts: list[Verdict]  # in order of time
+
+    @cached_property
+    def layers(self) -> list[RedLayer]:
+        """Of the pallets whose picture can be trusted."""
+        return [v.red_layer for v in self.verdicts if v.red_layer and v.shows_the_burn]
+
+    @cached_property
+    def periods(self) -> list[float]:
+        """Seconds from pallet to pallet: as the gate saw them, or else by the stills' own times."""
+        if all(t.recording.is_timed and not t.recording.is_continuous for t in self.tallies):
+            return np.diff([verdict.time.timestamp() for verdict in self.verdicts]).tolist()
+        return [seconds for v in self.verdicts if (seconds := v.discharge_period_seconds)]
+
+    @property
+    def period(self) -> float | None:
+        return float(np.median(self.periods)) if self.periods else None
+
+    def table(self, archive: FrameArchive) -> tuple[list[str], list[list[object]]]:
+        """A row per pallet. `labels import` reads it once the `label` column is filled in."""
+        zones = range(self.settings.red_layer.zones)
+        header = [
+            *("pallet", "frame_time", "label", *_VERDICT_FIELDS),
+            *(f"red_layer_{name}" for name in _LAYER_FIELDS),
+            *(f"zone_{zone + 1}_thickness" for zone in zones),
+            *("frame", "key_frame"),
+        ]
+        files = {entry.id: entry.path.relative_to(self.out) for entry in archive.entries(CAMERA)}
+        rows = []
+        for number, verdict in enumerate(self.verdicts, start=1):
+            layer = verdict.red_layer
+            rows.append(
+                [
+                    *(number, verdict.frame_time, None),
+                    *(getattr(verdict, name) for name in _VERDICT_FIELDS),
+                    *(layer and getattr(layer, name) for name in _LAYER_FIELDS),
+                    *(layer and layer.zones[zone].thickness for zone in zones),
+                    *(verdict.frame, files[verdict.id]),
+                ]
+            )
+        return header, rows
