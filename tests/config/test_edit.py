@@ -3,7 +3,7 @@ import pytest
 from sinterwatch.config.edit import set_keys
 from sinterwatch.config.load import load_config
 from sinterwatch.errors import InputError
-from sinterwatch.web.passwords import hash_password, hash_token
+from sinterwatch.passwords import hash_password, hash_token
 
 CORNERS = [[0.1, 0.2], [0.9, 0.2], [0.9, 0.6], [0.1, 0.6]]
 CAMERA = '# the tail\n[cameras.a]\nsource = "sim://"\n'
