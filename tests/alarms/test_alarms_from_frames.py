@@ -62,11 +62,11 @@ def test_a_bundle_without_limits_still_alarms_on_a_very_thick_layer(sim_sinter_b
 def test_a_clipped_peak_does_not_raise_the_front(recogniser):
     limits = recogniser.manifest.layer_limits
     view = face_with_margins(frames_of(Case("states=normal", None))[0], recogniser.face)
-    true = limits.measure(view, saturated=False).height
+    true = limits.measure(view, saturated=False).front.height
     clipped = np.minimum(view, 650)
-    assert limits.measure(clipped, saturated=True).height == pytest.approx(true, abs=0.025)
-    assert limits.measure(clipped, saturated=False).height > true + 0.025
-    assert limits.measure(np.minimum(view, 300), saturated=True) is None
+    assert limits.measure(clipped, saturated=True).front.height == pytest.approx(true, abs=0.025)
+    assert limits.measure(clipped, saturated=False).front.height > true + 0.025
+    assert limits.measure(np.minimum(view, 300), saturated=True).front is None
 
 
 @pytest.mark.parametrize("unit", ["counts", "colour"])
@@ -76,13 +76,15 @@ def test_the_front_needs_no_degrees(recogniser, tmp_path, unit):
     limits = learn_layer_limits(read_dataset(folder, face), face)
     assert sorted(limits.fronts, key=limits.fronts.get) == ["over", "normal", "under"]
     frames = frames_of(CASES["under, fouled window"], f"unit={unit}")
-    fronts = [limits.measure(face_with_margins(each, face), saturated=False) for each in frames]
+    fronts = [
+        limits.measure(face_with_margins(each, face), saturated=False).front for each in frames
+    ]
     assert (
         sum(bool(front and front.dim and front.deviations["normal"] > 2) for front in fronts) >= 8
     )
 
     blank = dataclasses.replace(frames[0], pixels=np.zeros_like(frames[0].pixels))
-    assert limits.measure(face_with_margins(blank, face), saturated=False) is None
+    assert limits.measure(face_with_margins(blank, face), saturated=False).front is None
 
 
 def test_pictures_that_show_no_face_give_no_limits(tmp_path):

@@ -36,6 +36,12 @@ class Glow(NamedTuple):
     peak: float
 
 
+class FrontReading(NamedTuple):
+    # Moved is clearly seen, but higher or lower than any face in training.
+    place: Literal["in_place", "moved", "lost"]
+    front: BurnFront | None  # of a glowing layer, on a face that is in its place
+
+
 class LayerLimits(Section):
     edges: list[float] = Field(description="The usual `straight_edges` of the face.")
     max_shift: int = Field(description="Rows that a face may lie above or below its usual place.")
@@ -44,24 +50,21 @@ class LayerLimits(Section):
     fronts: dict[str, float] = Field(description="Each class's usual front, as a share of the bed.")
     spread: float = Field(gt=0, description="The front's standard deviation within a class.")
 
-    def locate(self, view: np.ndarray) -> Literal["in_place", "moved", "lost"]:
-        """Moved is clearly seen, but higher or lower than any face in training."""
+    def measure(self, view: np.ndarray, *, saturated: bool) -> FrontReading:
         match = match_edges(view, np.array(self.edges))
         nearby = match[abs(SHIFTS) <= self.max_shift].max()
         if match.max() >= max(nearby + MOVED_MARGIN, MIN_MATCH):
-            return "moved"
-        return "lost" if nearby < LOST_MATCH else "in_place"
+            return FrontReading("moved", None)
+        strip = find_face(view, match, self.max_shift)
+        front = None if strip is None else self._front(view, strip, saturated)
+        return FrontReading("lost" if nearby < LOST_MATCH else "in_place", front)
 
-    def measure(self, view: np.ndarray, *, saturated: bool) -> BurnFront | None:
-        """None unless a glowing layer is seen, on a face that is where it was in training."""
-        strip = find_face(view, np.array(self.edges), self.max_shift)
-        if strip is None:
-            return None
+    def _front(self, view: np.ndarray, strip: np.ndarray, saturated: bool) -> BurnFront | None:
         floor, peak = seen = glow_of(strip)
         rows = strip.mean(axis=1) - floor
         if (
             peak - floor < MIN_CONTRAST * (self.glow.peak - self.glow.floor)
-            or peak - floor < MIN_PEAK * (np.quantile(view, 0.99) - floor)
+            or peak - floor < MIN_PEAK * (np.quantile(view[:, ::4], 0.99) - floor)
             or np.quantile(rows, 0.3) > MAX_BACKGROUND * rows.max()
         ):
             return None
@@ -83,7 +86,8 @@ def face_with_margins(frame: Frame, face: FaceSettings) -> np.ndarray:
     size, margins = (2 * COLUMNS, 2 * (ROWS + 2 * MARGIN)), (2 * MARGIN, 2 * MARGIN)
     fine = frame.in_unit(sample(frame, face, size, margins, cv2.INTER_LINEAR))
     view = cv2.resize(fine, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return np.atleast_3d(np.nan_to_num(view, posinf=0, neginf=0)).mean(axis=2)
+    view = np.nan_to_num(view, posinf=0, neginf=0)
+    return view.mean(axis=2) if view.ndim == 3 else view
 
 
 def straight_edges(view: np.ndarray) -> np.ndarray:
@@ -104,9 +108,8 @@ def match_edges(view: np.ndarray, usual_edges: np.ndarray) -> np.ndarray:
     return np.correlate(straight_edges(view), usual_edges, "same")
 
 
-def find_face(view: np.ndarray, usual_edges: np.ndarray, max_shift: int) -> np.ndarray | None:
+def find_face(view: np.ndarray, match: np.ndarray, max_shift: int) -> np.ndarray | None:
     """The face's own rows, if it is near its usual place."""
-    match = match_edges(view, usual_edges)
     shift = SHIFTS[match.argmax()]
     if match.max() < MIN_MATCH or abs(shift) > max_shift:
         return None

@@ -5,6 +5,8 @@ each face a little higher or lower. The top of the bed and the grate are two sha
 that lie one bed apart, where the red layer's own edges are soft and wavy.
 """
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -20,6 +22,7 @@ USUAL_SHIFT = 0.2 * ROWS
 EDGE_WEIGHT, GLOW_WEIGHT = 6, 3  # against the cost of a shift, which is 0.5 at USUAL_SHIFT
 
 
+@lru_cache(maxsize=1)  # the network and the red layer ask about the same frame
 def locate_face(frame: Frame, face: FaceSettings) -> FaceSettings:
     """The face with its corners moved up or down to where this frame shows it."""
     if face.corners is None:
@@ -56,9 +59,10 @@ def _shifted(corners: np.ndarray, shifts: np.ndarray) -> np.ndarray:
 def _heat(frame: Frame, face: FaceSettings) -> np.ndarray:
     """The face and its margins as (rows, STRETCHES), from 0 for the coldest to 1."""
     size, margins = (COLUMNS, ABOVE + ROWS + BELOW), (ABOVE, BELOW)
-    values = np.atleast_3d(frame.in_unit(sample(frame, face, size, margins, cv2.INTER_LINEAR)))
-    grey = np.nan_to_num(values.mean(axis=2))
-    heat = cv2.resize(grey, (STRETCHES, size[1]), interpolation=cv2.INTER_AREA).astype(float)
+    values = frame.in_unit(sample(frame, face, size, margins, cv2.INTER_LINEAR))
+    cv2.patchNaNs(values)  # dead pixels
+    stretches = cv2.resize(values, (STRETCHES, size[1]), interpolation=cv2.INTER_AREA)
+    heat = np.atleast_3d(stretches).mean(axis=2, dtype=float)
     return np.asarray((heat - heat.min()) / (np.ptp(heat) + 1e-12))
 
 

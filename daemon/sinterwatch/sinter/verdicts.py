@@ -129,12 +129,11 @@ class VerdictBuilder:
         }
         if (limits := self.recogniser.manifest.layer_limits) and self.settings.face.corners:
             view = face_with_margins(frame, self.settings.face)
-            place = limits.locate(view)
-            recognised["face_lost"] = place != "in_place"
+            saturated = health is not None and health.condition == "saturated"
+            place, front = limits.measure(view, saturated=saturated)
+            recognised |= {"face_lost": place != "in_place", "burn_front": front}
             if place == "moved":
                 return "unfamiliar", MOVED, recognised
-            saturated = health is not None and health.condition == "saturated"
-            front = recognised["burn_front"] = limits.measure(view, saturated=saturated)
             # A dirty window looks like a cold burn to the network, but it does not move the front.
             if front and front.dim and front.nearest_class != seen.likeliest:
                 return "unfamiliar", DIM, recognised

@@ -40,7 +40,7 @@ def learn_layer_limits(dataset: Dataset, face: FaceSettings) -> LayerLimits | No
 
     heights, contrasts, glows = defaultdict(list), defaultdict(list), []
     for example, view in zip(sample, views, strict=True):
-        strip = find_face(view, edges, max_shift)
+        strip = find_face(view, match_edges(view, edges), max_shift)
         if strip is not None and (height := front_height(strip, glow := glow_of(strip))):
             heights[example.label].append(height)
             contrasts[example.label].append(glow.peak - glow.floor)
