@@ -64,8 +64,8 @@ class LayerLimits(Section):
         rows = strip.mean(axis=1) - floor
         if (
             peak - floor < MIN_CONTRAST * (self.glow.peak - self.glow.floor)
-            or peak - floor < MIN_PEAK * (np.quantile(view[:, ::4], 0.99) - floor)
-            or np.quantile(rows, 0.3) > MAX_BACKGROUND * rows.max()
+            or peak - floor < MIN_PEAK * (_quantiles(view, 0.99)[0] - floor)
+            or _quantiles(rows, 0.3)[0] > MAX_BACKGROUND * rows.max()
         ):
             return None
         # A clipped peak would make the layer look deeper than it is.
@@ -97,7 +97,9 @@ def straight_edges(view: np.ndarray) -> np.ndarray:
     smooth = cv2.GaussianBlur(levels, (0, 0), sigmaX=3, sigmaY=0.7)
     bends = np.pad(np.diff(smooth, 2, axis=0), ((1, 1), (0, 0)))
     # The median drops the layer's wavy edges. Each half has its own, since corners may be askew.
-    strength = abs(np.median(bends.reshape(len(view), 2, -1), axis=2)).mean(axis=1, keepdims=True)
+    halves = np.sort(bends.reshape(len(view), 2, -1))  # several times faster than np.median
+    medians = halves[:, :, COLUMNS // 4 - 1 : COLUMNS // 4 + 1].mean(axis=2)
+    strength = abs(medians).mean(axis=1, keepdims=True)
     strength = np.sqrt(cv2.GaussianBlur(strength, (0, 0), 1))
     edges = (strength - cv2.GaussianBlur(strength, (0, 0), 5)).ravel()
     return edges / (np.linalg.norm(edges) or 1)
@@ -117,7 +119,7 @@ def find_face(view: np.ndarray, match: np.ndarray, max_shift: int) -> np.ndarray
 
 
 def glow_of(strip: np.ndarray) -> Glow:
-    return Glow(*np.quantile(strip, (0.05, 0.98)).tolist())
+    return Glow(*_quantiles(strip, 0.05, 0.98))
 
 
 def front_height(strip: np.ndarray, glow: Glow) -> float | None:
@@ -129,3 +131,9 @@ def front_height(strip: np.ndarray, glow: Glow) -> float | None:
         return None
     middles = (np.arange(ROWS, 0, -1) - 0.5) @ bright[:, lit] / depths[lit]
     return float(np.median(middles + depths[lit] / 2)) / ROWS
+
+
+def _quantiles(values: np.ndarray, *shares: float) -> list[float]:
+    """By the nearest rank. At this size a sort is several times faster than np.quantile."""
+    ordered = np.sort(values, axis=None)
+    return [float(ordered[round(share * (len(ordered) - 1))]) for share in shares]

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from sinterwatch.frames.frame import Frame
@@ -52,9 +53,9 @@ def with_millimetres(burn: Layer, bed_mm: float) -> Layer:
 
 
 def _burn(stretch: np.ndarray, threshold: float) -> Burn:
-    red = stretch >= threshold
+    red = (stretch >= threshold).view(np.uint8)
     peak = round(float(stretch.max()), 1)
-    red_in_row = np.count_nonzero(red, axis=1)
+    red_in_row = cv2.reduce(red, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
     if not red_in_row.any():
         return Burn(thickness=0, height=None, peak_celsius=peak, mean_celsius=None)
     above_grate = 1 - (np.arange(ROWS) + 0.5) / ROWS
@@ -62,5 +63,5 @@ def _burn(stretch: np.ndarray, threshold: float) -> Burn:
         thickness=round(float(red_in_row.sum() / red.size), 4),
         height=round(float(above_grate @ red_in_row / red_in_row.sum()), 4),
         peak_celsius=peak,
-        mean_celsius=round(float(stretch[red].mean()), 1),
+        mean_celsius=round(cv2.mean(stretch, red)[0], 1),
     )
