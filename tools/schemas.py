@@ -31,7 +31,11 @@ class Heat(BaseModel):
 class Outcome(Heat):
     """A heat's measured end temperature."""
 
-    end_temp: float = Field(description="The first reading in °C, before any correction.")
+    end_temp: float | None = Field(
+        default=None, description="The first reading in °C, before any reblow or coolant."
+    )
+    corrected: bool = Field(default=False, description="This replaces a wrong reading.")
+    withdrawn: bool = Field(default=False, description="The heat has no reading after all.")
 
 
 MESSAGES: dict[str, tuple[type[BaseModel], list[str]]] = {

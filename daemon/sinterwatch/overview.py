@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.alarms import Alarm
-from sinterwatch.messages.bof import HeatResult
+from sinterwatch.messages.bof import Drift, HeatResult
 from sinterwatch.messages.envelope import Origin
 from sinterwatch.messages.sinter import Health, StrandSignal, Verdict
 from sinterwatch.signals.state import SignalState
@@ -60,6 +60,8 @@ class BofOverview:
     model: ModelInfo | None
     latest: Mapping[str, HeatResult]  # by converter
     accuracy: Accuracy | None
+    drift: Mapping[str, Drift] = field(default_factory=dict)  # by converter
+    collecting: bool = False  # no model is configured or promoted
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -137,6 +137,17 @@ tests:
           - { labels: '{alertname="SinterwatchStateUnknown", camera="moved"}', value: 1 }
           - { labels: '{alertname="SinterwatchCameraFault", camera="dead"}', value: 1 }
 
+  - name: a converter that has drifted
+    interval: 1m
+    input_series:
+      - *up
+      - { series: 'sinterwatch_alarm_active{source="bof", condition="bias"}', values: 1x20 }
+      - { series: 'sinterwatch_alarm_active{source="bof", condition="new_grade"}', values: 0x20 }
+    promql_expr_test:
+      - <<: *quiet
+        eval_time: 20m
+        exp_samples: [{ labels: '{alertname="SinterwatchRetrainingDue"}', value: 1 }]
+
   - name: a camera on a poor link
     interval: 1m
     input_series:

@@ -71,6 +71,15 @@ groups:
         annotations:
           summary: Over ten alarms in ten minutes are more than an operator can act on.
 
+  - name: sinterwatch-bof
+    rules:
+      - alert: SinterwatchRetrainingDue
+        expr: sinterwatch_alarm_active{source="bof", condition=~"bias|new_grade"} == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The BOF model no longer fits the heats ({{ $labels.condition }}). See the alarm."
+
   - name: sinterwatch-cameras
     rules:
       - alert: SinterwatchCameraFault

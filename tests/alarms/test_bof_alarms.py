@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from sinterwatch.messages.bof import Drift
 from tests.support.alarms import ControlRoom
 
 
@@ -41,6 +42,22 @@ def test_a_heats_alarm_expires(room):
 def test_a_label_with_no_skill_or_no_threshold_raises_nothing(room):
     assert room.heat(1, cold=0.8, no_skill=["too_cold"]) == []
     assert room.heat(2, cold=0.8, thresholds={"too_hot": 0.5}) == []
+
+
+def test_a_record_from_the_middle_of_the_blow_raises_nothing_until_the_blow_ends(room):
+    assert room.heat(1, cold=0.9, mid_blow=["oxygen", "blow_s"]) == []
+    assert room.heat(1, cold=0.7, revision=2) == ["bof-A/too_cold raised"]
+
+
+def test_a_bias_stands_until_no_evidence_is_left_or_the_model_changes(room):
+    def drift(evidence, model="old"):
+        return room.tell("on_drift", model, {"A": Drift(-14, evidence, 0, [])})
+
+    assert [drift(0.9), drift(1), drift(1.2)] == [[], ["bof/bias raised"], []]
+    assert "-14 °C in converter A" in room["bof/bias"].message
+    room.restart()
+    assert [drift(0.2), drift(0), drift(1)] == [[], ["bof/bias cleared"], ["bof/bias raised"]]
+    assert drift(0.2, "new") == ["bof/bias cleared"]
 
 
 def test_a_late_heat_raises_nothing(room):

@@ -78,7 +78,9 @@ def test_a_record_as_plants_send_it_is_the_same_heat(classifier, sent, settings)
 
 def test_the_manuals_record_and_config_work(classifier):
     page = (Path(__file__).parents[2] / "docs" / "heats.md").read_text()
-    fences = dict(re.findall(r"```(json|toml)\n(.*?)```", page, re.DOTALL))
+    fences = dict(
+        re.findall(r"```(json|toml)\n(.*?)```", page, re.DOTALL)[::-1]
+    )  # the first of each
     result = classify(classifier, json.loads(fences["json"]))
     assert (result.missing, result.out_of_range) == (["hm_mn"], [])
     settings = tomllib.loads(fences["toml"])["bof"]
@@ -86,7 +88,7 @@ def test_the_manuals_record_and_config_work(classifier):
     sent = {"HEAT_NO": 7, "time": "03/04/2026 12:00", "hm_weight": "201,300", "lime": "BAD"}
     record = parse(sent, **settings)
     assert (record.heat_id, record.time.isoformat()) == ("7", "2026-04-03T10:00:00+00:00")
-    assert (record.inputs["hmweight"], record.inputs["lime"]) == (201_300, None)
+    assert (record.inputs["hm_weight"], record.inputs["lime"]) == (201_300, None)
 
 
 def test_a_few_odd_inputs_are_scored_and_flagged_by_name(classifier):
@@ -171,3 +173,20 @@ def test_scoring_loads_no_training_library():
     script = "import sys, sinterwatch.bof.classifier; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pandas", "scipy", "sklearn", "onnx", "matplotlib"} & set(loaded)
+
+
+def test_influences_show_the_simulator_s_heat_balance_even_in_an_extreme_heat(classifier):
+    usual = HEAT | {each.name: each.centre for each in classifier.manifest.numbers}
+    change = {"scrap_weight": usual["scrap_weight"] + 8000, "hm_temp": usual["hm_temp"] - 30}
+    first, second, *others = classify(classifier, usual | change).influences_celsius.items()
+    assert first == ("scrap_weight", pytest.approx(-60, rel=0.35))
+    assert second == ("hm_temp", pytest.approx(-22, rel=0.35))
+    assert all(abs(celsius) < 5 for _, celsius in others)
+
+
+def test_a_bundle_without_its_misses_takes_the_interval_from_its_curve(classifier, sim_bof_bundle):
+    manifest, files = read_bundle(sim_bof_bundle, BofManifest)
+    older = manifest.model_copy(update={"usual_misses": None, "correction": None})
+    result, usual = classify(HeatClassifier(older, files), HEAT), classify(classifier, HEAT)
+    assert (result.probabilities, result.correction_celsius) == (usual.probabilities, None)
+    assert result.error_interval_celsius == pytest.approx(usual.error_interval_celsius, abs=3)

@@ -137,3 +137,44 @@ def test_no_message_raises_or_goes_unanswered(message):
     for entry in entries:
         assert isinstance(entry, HeatRecord | Outcome | BadRecord)
         assert len(f"{entry.heat_id}{getattr(entry, 'reason', '')}".encode()) < 1000
+
+
+def test_nested_fields_are_kept_under_their_paths_and_names_may_be_jmespaths():
+    names = {
+        "Heat.No": "heat_id",
+        "charge.hot_metal.temp": "hm_temp",
+        "lab[?el=='Si'].pct | [0]": "hm_si",
+        "lab[?el=='Mn'].pct | [0]": "hm_mn",
+        "Lime (kg)": "lime",
+    }
+    message = {
+        "heat": {"no": 7},
+        "charge": {"hot_metal": {"temp": 1350, "v": 0.1}},
+        "lab": [{"el": "Si", "pct": {"value": 0.4, "quality": "Good"}}],
+        "Lime (kg)": 9000,
+    }
+    (record,) = parse_heats(payload(message), RecordSettings(names=names))
+    assert record.heat_id == "7"
+    assert record.inputs.pop("lab") == message["lab"]
+    assert record.inputs == {"hm_temp": 1350, "charge.hot_metal.v": 0.1, "hm_si": 0.4, "lime": 9000}
+
+
+@pytest.mark.parametrize(
+    ("quality", "good", "value"),
+    [
+        *((each, [], 5) for each in ("GOOD", "ok", True, 192, "192", None)),
+        *((each, [], None) for each in ("bad", "Uncertain", False, 0, 64, [1])),
+        (0, [0], 5),
+        (192, [0], None),
+    ],
+)
+def test_a_value_counts_only_at_a_good_quality(quality, good, value):
+    message = {"heat_id": 1, "a": {"Value": 5, "Quality": quality}, "b": {"v": 5, "q": quality}}
+    (record,) = parse_heats(payload(message), RecordSettings(good_qualities=good))
+    assert record.inputs == {"a": value, "b": value}
+
+
+@pytest.mark.parametrize("settings", [{"score_when": "event = 1"}, {"names": {"a[?b": "c"}}])
+def test_a_broken_jmespath_is_a_config_error(settings):
+    with pytest.raises(ValidationError, match="is not a JMESPath"):
+        RecordSettings(**settings)

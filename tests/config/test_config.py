@@ -86,7 +86,7 @@ def test_windows_path_separators_read_the_same(load):
         ("[mqtt]\nprefix = 'a/#'", "mqtt.prefix: use a plain topic"),
         ("[mqtt]\nport = 'many'", "mqtt.port: Input should be a valid integer"),
         ("[metrics]\nlisten = 9814", 'metrics.listen: write it as "HOST:PORT"'),
-        ("[bof]", "bof.model is missing"),
+        ("[cameras.a]", "cameras.a.source is missing"),
         ('state_dir = "D:\\plant"', "write paths with /"),
         ('state_dir = "models\\new"', "write paths with /"),
         ("a = " + "[" * 50_000, "nested too deeply"),

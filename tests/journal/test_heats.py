@@ -1,13 +1,17 @@
 import itertools
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from sinterwatch.bof.records import Outcome
 from sinterwatch.journal import export
+from sinterwatch.journal.database import FILE_NAME
 from sinterwatch.journal.heats import HeatStore
 from sinterwatch.journal.journal import Journal
+from sinterwatch.journal.migrations import STEPS
 from sinterwatch.journal.retention import Retention
 from sinterwatch.journal.settings import JournalSettings
 from sinterwatch.messages.bof import HeatResult
@@ -46,11 +50,11 @@ class Shop:
                 expected_error_celsius=oxygen,
                 out_of_range=[],
             )
-            self.heats.add(result, result.model_dump_json(), inputs, 1650)
+            self.heats.add(result, inputs, 1650)
         return revision
 
-    def reading(self, end_temp=1660, *, converter="1", at=None, now=0):
-        outcome = Outcome("007", converter, None if at is None else minute(at), end_temp)
+    def reading(self, end_temp=1660, *, converter="1", at=None, now=0, corrected=False):
+        outcome = Outcome("007", converter, None if at is None else minute(at), end_temp, corrected)
         return self.heats.add_outcome(outcome, minute(now))
 
     def joined(self):
@@ -123,7 +127,7 @@ def test_a_reading_may_arrive_before_its_heat(shop, converter):
 def test_a_reading_with_no_time_finds_an_old_heat_that_was_played_in(shop, order):
     for arrive in [lambda: shop.heat(1, at=-YEAR), shop.reading][::order]:
         arrive()
-    assert shop.reading(1700) == "duplicate"
+    assert shop.reading(1700) == "second"
     assert shop.joined() == [(1, 10)]
 
 
@@ -141,8 +145,44 @@ def test_a_heat_is_kept_by_its_arrival_and_not_by_its_date(shop):
 
 def test_the_first_reading_stands(shop):
     shop.heat(1)
-    assert [shop.reading(1620), shop.reading(1650, converter=None)] == ["accepted", "duplicate"]
+    statuses = [shop.reading(1620), shop.reading(1620), shop.reading(1650, converter=None)]
+    assert statuses == ["accepted", "duplicate", "second"]
     assert shop.joined() == [(1, -30)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "readings", [({"end_temp": 1480}, {"end_temp": 1668}), ({"at": 9}, {"end_temp": 1668, "at": 5})]
+)
+def test_a_failed_probe_or_a_later_reading_gives_way_in_either_order(shop, readings, order):
+    shop.heat(1, at=0)
+    for reading in readings[::order]:
+        shop.reading(**reading)
+    assert shop.joined() == [(1, 18)]
+
+
+@pytest.mark.parametrize("at", [0, -YEAR])
+def test_a_reading_can_be_corrected_and_withdrawn(shop, at):
+    shop.heat(1, at=at), shop.reading(1620, at=at + 5)
+    assert shop.reading(1640, corrected=True) == "corrected"
+    assert shop.joined() == [(1, -10)]
+    assert [shop.reading(None), shop.reading(None)] == ["withdrawn", "duplicate"]
+    assert [row[-1] for row in export.heats(shop.journal.database, 0, float("inf"))[1]] == [None]
+
+
+def test_heats_of_the_first_format_are_exported_and_followed_after_the_migration(tmp_path):
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as old:
+        old.executescript(f"{STEPS[0]} PRAGMA user_version = 1;")
+        row = (NOON.timestamp(), '{"oxygen": 5}', json.dumps({"time": NOON.isoformat()}))
+        old.execute("INSERT INTO heats VALUES (1, '1', '006', 1, ?, 1, ?, 1650, ?)", row)
+        old.execute("INSERT INTO outcomes VALUES (1, '1', '006', ?, 1, 1644, 1)", row[:1])
+        old.commit()
+    shop = Shop(tmp_path)
+    shop.heat(6, now=1)
+    assert [each.end_temp for each in shop.heats.recent("1", minute(2), 9)] == [1644, None]
+    assert shop.heats.fields(1) == ("1", '{"oxygen": 5}')
+    _, rows = export.heats(shop.journal.database, 0, float("inf"))
+    assert [row[4:] for row in rows] == [(5, 1644), (6, None)]
 
 
 def test_a_reading_that_fits_two_converters_is_ambiguous(shop):

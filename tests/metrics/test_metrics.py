@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from prometheus_client import generate_latest
 
+from sinterwatch.messages.bof import Drift
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import StrandSignal
 from sinterwatch.metrics.catalogue import SCRAPED
@@ -53,11 +54,13 @@ def a_plant(**of_the_camera):
         signals={"feo": SignalState(8.5, unit="%", sampled=utc_now(), is_laboratory=True)},
     )
     accuracy = Accuracy(60, 0.5, {"too_cold": 0.15}, {"too_cold": 0.2})
+    latest = {"A": heat_result(1, cold=0.7, correction_celsius=-9)}
+    drift = {"A": Drift(-12, 1.1, 0.04, ["grade X"])}
     return Overview(
         time=utc_now(),
         instance="test",
         cameras={"strand1": replace(camera, **of_the_camera)},
-        bof=BofOverview(ModelInfo("b1", (), False), {"A": heat_result(1, cold=0.7)}, accuracy),
+        bof=BofOverview(ModelInfo("b1", (), False), latest, accuracy, drift),
         alarms=room.system.alarms(),
         broker_connected=True,
         outbox_depth=4,
@@ -87,6 +90,8 @@ def test_the_metrics_say_what_the_overview_does():
         ("alarms", "unacknowledged", "high"): 1,
         ("alarm_active", "strand1", "abnormal", "high"): 1,
         ("bof_probability_ratio", "A", "too_cold"): 0.7,
+        ("bof_bias_celsius", "A"): -12,
+        ("bof_correction_celsius", "A"): -9,
         ("bof_brier_score", "too_cold"): 0.15,
         ("outbox_messages",): 4,
         ("state_code", "strand1"): 2,

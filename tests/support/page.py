@@ -91,7 +91,7 @@ class StillPlant:
 
     def add_heat(self, result, target=None, end_temp=None):
         row = (result.converter or "", result.heat_id, result.time.timestamp())
-        heat = "INSERT INTO heats VALUES (NULL, ?, ?, 1, ?, 1, '{}', ?, ?)"
+        heat = "INSERT INTO heats VALUES (NULL, ?, ?, 1, ?, 1, '{}', ?, ?, NULL)"
         self.journal.write(heat, *row, target, result.model_dump_json())
         if end_temp is not None:
             outcome = "INSERT INTO outcomes VALUES (NULL, ?, ?, ?, 1, ?, last_insert_rowid())"

@@ -229,6 +229,21 @@ def test_models_shows_what_training_warned_of(client, plant, sim_sinter_bundle):
     assert client.get("/cameras/strand1/models").text.count(warning) == 2
 
 
+def test_the_bof_s_versions_are_promoted_and_rolled_back(client, plant, sim_bof_bundle):
+    registry, plant.validate_model = ModelRegistry(plant.state_dir, "bof"), lambda *_: None
+    bundle = shutil.copytree(sim_bof_bundle, registry.next_path())
+    misses = {"new_miss_celsius": 9, "running_miss_celsius": 12, "gain_interval": (2, 4)}
+    better = Comparison(conclusion="better", running_id="old", frames=80, **misses)
+    registry.register(bundle, classes=["too_cold"], frames=800, comparison=better, user="test")
+    assert 'href="/bof/models"' in client.get("/cameras/strand1/models").text
+    page = client.post("/bof/models/promote", data={"version": "v1"}).text
+    assert "mean miss 9.0 °C against 12.0 °C" in page and "800 heats" in page
+    assert "Trained on simulated heats" in page and 'href="/bof/models/v1/report"' in page
+    assert registry.current(None) == bundle
+    assert "BOF end-point" in client.get("/bof/models/v1/report").text
+    assert "Rolled back to no model" in client.post("/bof/models/rollback").text
+
+
 def test_crossed_corners_give_a_reason_and_no_config(client, plant):
     plant.tip()
     page = client.get("/cameras/strand1/aim", params={"x0": "0.99"}).text

@@ -110,7 +110,7 @@ def _add_other_rows(journal: Journal, verdict: Verdict, heat_id: str) -> None:
         model="bench",
         **SENDER,
     )
-    heat = "INSERT INTO heats VALUES (NULL, '1', ?, 1, ?, 1, '{}', 1650, ?)"
+    heat = "INSERT INTO heats VALUES (NULL, '1', ?, 1, ?, 1, '{}', 1650, ?, NULL)"
     journal.write(heat, heat_id, time, result.model_dump_json())
     outcome = "INSERT INTO outcomes VALUES (NULL, '1', ?, ?, 1, 1644, last_insert_rowid())"
     journal.write(outcome, heat_id, time)

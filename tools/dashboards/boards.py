@@ -126,6 +126,19 @@ def bof() -> list:
         chance("too_cold"),
         chance("too_hot"),
         graph(
+            "Bias of the uncorrected model, and the correction",
+            "celsius",
+            {
+                "{{converter}} bias": "sinterwatch_bof_bias_celsius",
+                "{{converter}} correction": "sinterwatch_bof_correction_celsius",
+            },
+        ),
+        graph(
+            "Heats of a grade that the model has not seen",
+            "percentunit",
+            {"{{converter}}": "sinterwatch_bof_new_category_ratio"},
+        ),
+        graph(
             "Brier skill: above 0 beats the base rate",
             "percentunit",
             {"{{label}}": skill},

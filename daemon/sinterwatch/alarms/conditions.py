@@ -81,6 +81,16 @@ CONDITIONS = {
         "BOF predictions worse than the base rate",
         "Do not rely on the predictions. Check the inputs, then retrain on recent heats.",
     ),
+    "bias": Condition(
+        "low",
+        "BOF readings keep to one side of the model",
+        "Check the probes, the scales and the charge. If they are right, retrain on recent heats.",
+    ),
+    "new_grade": Condition(
+        "low",
+        "Many heats of a grade that the BOF model does not know",
+        "Treat their predictions as doubtful. Retraining is due once they have readings.",
+    ),
     "config": Condition(
         "low", "New config refused", "The old config still runs. Correct the file, then reload."
     ),

@@ -11,11 +11,12 @@ from sinterwatch.alarms.commands import execute
 from sinterwatch.alarms.memory import Memory, dump, load
 from sinterwatch.alarms.rules import daemon
 from sinterwatch.alarms.rules.camera import CameraMemory, CameraRules, MonitoredCamera
+from sinterwatch.alarms.rules.drift import judge_drift
 from sinterwatch.alarms.rules.heats import HeatMemory, HeatRules
 from sinterwatch.alarms.settings import AlarmSettings
 from sinterwatch.alarms.table import AlarmTable, alarm_text
 from sinterwatch.messages.alarms import Alarm, Command, Transition
-from sinterwatch.messages.bof import HeatResult, Rejection
+from sinterwatch.messages.bof import Drift, HeatResult, Rejection
 from sinterwatch.messages.names import escape_name
 from sinterwatch.messages.sinter import Health, Verdict
 
@@ -89,6 +90,16 @@ class AlarmSystem:
     def on_rejection(self, rejection: Rejection, now: datetime) -> list[Transition]:
         if self._bof:
             self._bof.on_rejection(rejection, now)
+        return self._table.take_transitions()
+
+    def on_collected(self, converter: str | None, now: datetime) -> list[Transition]:
+        if self._bof:
+            self._bof.on_collected(converter, now)
+        return self._table.take_transitions()
+
+    def on_drift(self, model: str, drift: Mapping[str, Drift], now: datetime) -> list[Transition]:
+        if self._bof:
+            judge_drift(self._bof.memory.drift, self._table, model, drift, now)
         return self._table.take_transitions()
 
     def on_accuracy(

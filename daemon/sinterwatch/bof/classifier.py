@@ -1,6 +1,7 @@
 """Scoring heats with a BOF bundle."""
 
 import io
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -58,8 +59,11 @@ class HeatClassifier:
         self._usual_inputs = int(self._encoder.always_present.sum())
         self._max_absent = min(max(2, self._usual_inputs // 4), self._usual_inputs // 2)
         self._session = open_session(files[GRAPH])
+        cold, hot = log_odds(np.array(manifest.known.answers)[:, [0, 3]]).T
+        self._logistic_scale = float(2 * self.tolerances[1] / np.median(hot - cold))  # in °C
+        reach = math.log(9) * self._logistic_scale  # for a bundle that does not hold its misses
         self.corrector = Corrector(
-            manifest.usual_misses or _implied_misses(manifest),
+            manifest.usual_misses or (-reach, reach),
             manifest.correction,
             np.load(io.BytesIO(files[LAST_HEATS])) if LAST_HEATS in files else None,
         )
@@ -75,6 +79,10 @@ class HeatClassifier:
         known = self.manifest.known
         inputs = Inputs(np.array(known.numbers, float), np.array(known.categories, object))
         check_answers(what, self._run(self._encoder.encode(inputs).features), known.answers, 1e-5)
+
+    def is_incomplete(self, record: HeatRecord) -> bool:
+        """Whether a record that has no score lacks inputs, rather than holding a bad one."""
+        return not self._read(record)[1]
 
     def known_inputs(self, record: HeatRecord) -> dict[str, float | str | None]:
         """The inputs under their training names, so that two spellings of a record are equal."""
@@ -172,12 +180,14 @@ class HeatClassifier:
         )
 
     def _influences(self, score: Score) -> dict[str, float]:
-        """How far each input moves the expected error from what its mean in training would give."""
+        """How far each input moves the score from what its mean in training would give."""
         # A feature times its weight is about in proportion to its effect, so only a few are tried.
         tried = np.argsort(-abs(score.features) * self._encoder.weights, kind="stable")[:_AT_ONCE]
         features = np.tile(score.features, (len(tried), 1))
         features[np.arange(len(tried)), tried] = 0
-        effects = score.answers[4] - self._run(features)[:, 4]
+        # The expected error levels off at the extremes, where the reasons matter most.
+        shifts = log_odds(self._run(features)[:, 1]) - log_odds(score.answers[1:2])
+        effects = shifts * self._logistic_scale
         return {
             self.columns[tried[at]]: _tenths(effects[at])
             for at in np.argsort(-abs(effects), kind="stable")[:_MAX_INFLUENCES]
@@ -197,6 +207,8 @@ class HeatClassifier:
         for position, (name, key) in enumerate(self._keys.items()):
             value = fields.get(key)
             try:
+                if key not in fields and any(each.startswith(f"{key}.") for each in fields):
+                    raise ValueError(f"{name}: it is an object, so name its field in bof.names")
                 if position < len(self.manifest.numbers):
                     values[name] = field_number(name, value, record.decimal_mark)
                 else:
@@ -214,10 +226,3 @@ def stated_probabilities(estimates: Sequence[Estimate]) -> np.ndarray:
 
 def _tenths(celsius: float) -> float:
     return round(float(celsius), 1) + 0.0  # never -0.0
-
-
-def _implied_misses(manifest: BofManifest) -> tuple[float, float]:
-    """For a bundle that does not hold its misses: those that its logistic curve implies."""
-    cold, hot = log_odds(np.array(manifest.known.answers)[:, [0, 3]]).T
-    reach = float(np.log(9) * 2 * manifest.tolerances[1] / np.median(hot - cold))
-    return -reach, reach

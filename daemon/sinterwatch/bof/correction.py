@@ -21,7 +21,7 @@ _RECENT_HEATS, _DRIFT_HEATS = 1.5, 120.0  # over which each part of the covarian
 _NORMAL_INTERVAL = 2.563  # standard deviations between the interval's quantiles
 _MEDIAN_OF = 21
 _CLIP, _DUD = 1.5, 4.0  # in standard deviations from the median of the misses before
-_PRIOR_HEATS = 50  # the interval counts training's misses as this many
+_ENOUGH_READINGS = 150  # with fewer, the interval leans on training's misses
 # Nobody knows how long ago training's heats were, so only what their inputs explain carries over.
 _TRAINING_AGE = 1000
 
@@ -102,7 +102,7 @@ class Corrector:
     def _interval(self, misses: np.ndarray) -> tuple[float, float]:
         if not len(misses):
             return self.usual_misses
-        share = len(misses) / (len(misses) + _PRIOR_HEATS)
+        share = min(len(misses) / _ENOUGH_READINGS, 1)
         reach = _DUD * self.deviation
         recent = np.quantile(misses.clip(-reach, reach), INTERVAL_QUANTILES, method="weibull")
         low, high = share * recent + (1 - share) * np.array(self.usual_misses)

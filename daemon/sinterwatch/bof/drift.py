@@ -8,7 +8,7 @@ import numpy as np
 from sinterwatch.bof.correction import WINDOW, PastHeat, robust_misses
 
 TOLERATED_CELSIUS = 9.0
-BIAS_HEATS = 50
+BIAS_HEATS = CATEGORY_HEATS = 50
 
 _LIMIT = 8.5  # in standard deviations of a miss
 _CEILING = 1.5  # in limits, so that a long bias is forgotten as fast as a short one

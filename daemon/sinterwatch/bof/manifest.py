@@ -89,3 +89,4 @@ class BofManifest(Manifest):
     )
     correction: Covariance | None = Field(default=None, description="None if it did not help.")
     alarm_precision: float = 0.6
+    warnings: tuple[str, ...] = ()

@@ -1,16 +1,21 @@
 """Heat records and outcomes, as plant systems send them."""
 
 import json
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
+import jmespath
+
+from sinterwatch.bof.fields import Pairs, flat_fields, plain, search
 from sinterwatch.bof.labels import COLDEST_CELSIUS, HOTTEST_CELSIUS, is_steel_temperature
 from sinterwatch.bof.settings import RecordSettings
 from sinterwatch.tables.cells import (
+    AmbiguousNumber,
     as_number,
     as_text,
     decimal_marks,
@@ -26,6 +31,7 @@ MAX_DEPTH = 8
 MAX_NAME_LENGTH = 128
 
 HEAT_ID, CONVERTER, TIME, END_TEMP = "heat_id", "converter", "time", "end_temp"
+CORRECTED, WITHDRAWN = "corrected", "withdrawn"
 
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -41,6 +47,7 @@ class HeatRecord:
     time: datetime | None
     inputs: dict[str, Any]
     decimal_mark: str | None = None
+    final: bool = True  # whether its message met `score_when`
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +55,8 @@ class Outcome:
     heat_id: str
     converter: str | None
     time: datetime | None
-    end_temp: float
+    end_temp: float | None  # None withdraws the reading
+    corrected: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +64,7 @@ class BadRecord:
     reason: str
     heat_id: str | None = None
     converter: str | None = None
-
-
-class _Fields(tuple[tuple[str, Any], ...]):
-    """A JSON object with all its pairs: a dict would hide a name that comes twice."""
+    incomplete: bool = False  # the heat's other messages may yet bring what it lacks
 
 
 def parse_heats(payload: bytes, settings: RecordSettings) -> list[HeatRecord | BadRecord]:
@@ -90,6 +95,28 @@ def field_number(name: str, value: object, decimal_mark: str | None) -> float | 
         raise ValueError(f"{name}: {error}") from None
 
 
+def stored_fields(record: HeatRecord, known: Mapping[str, Any]) -> str:
+    """Every field as JSON, with those that a model knows as it has read and named them."""
+
+    def settled(value: Any) -> Any:
+        if isinstance(value, float) and not math.isfinite(value):
+            return None
+        if isinstance(value, list | dict):
+            return json.dumps(value, ensure_ascii=False)
+        try:
+            if isinstance(value, str) and record.decimal_mark:
+                as_number(value)
+        except AmbiguousNumber:  # its decimal mark is not stored
+            return as_number(value, record.decimal_mark)
+        except ValueError:
+            pass
+        return value
+
+    taken = set(map(fold, known))
+    others = {n: settled(v) for n, v in sorted(record.inputs.items()) if fold(n) not in taken}
+    return json.dumps({**known, **others}, ensure_ascii=False)
+
+
 def identifier(name: str, value: object) -> str | None:
     """A heat's or converter's name as text, or None where it is blank."""
     if is_blank(value):
@@ -109,7 +136,7 @@ def _parse(
     if refusal := refuse_oversize(payload):
         return [refusal]
     try:
-        message = json.loads(payload, object_pairs_hook=_Fields)
+        message = json.loads(payload, object_pairs_hook=Pairs)
     except RecursionError:
         return [BadRecord(f"the message is nested more than {MAX_DEPTH} deep")]
     except ValueError as error:
@@ -127,9 +154,9 @@ def _parse_one(
     try:
         if _deeper_than(element, MAX_DEPTH):
             raise ValueError(f"the record is nested more than {MAX_DEPTH} deep")
-        if not isinstance(element, _Fields):
+        if not isinstance(element, Pairs):
             raise ValueError(f"a record is a JSON object, not {shown(element)}")
-        fields, twice = _by_name(element, settings)
+        fields, spellings, twice = _by_name(element, settings)
         if CONVERTER not in twice:
             with suppress(ValueError):  # `_record` reports it, once the heat's number is known
                 converter = identifier(CONVERTER, fields.get(CONVERTER))
@@ -141,30 +168,46 @@ def _parse_one(
             )
         if heat_id is None:
             raise ValueError(f"{HEAT_ID} is missing")
-        return finish(_record(heat_id, fields, settings))
+        return finish(_record(heat_id, fields, spellings, _is_final(element, settings), settings))
     except ValueError as error:
         return BadRecord(str(error), heat_id, converter)
 
 
 def _deeper_than(value: object, depth: int) -> bool:
-    if not isinstance(value, list | _Fields):
+    if not isinstance(value, list | Pairs):
         return False
     inner = value if isinstance(value, list) else (each for _, each in value)
     return depth == 0 or any(_deeper_than(each, depth - 1) for each in inner)
 
 
-def _by_name(pairs: _Fields, settings: RecordSettings) -> tuple[dict[str, Any], dict[str, str]]:
+def _by_name(
+    pairs: Pairs, settings: RecordSettings
+) -> tuple[dict[str, Any], dict[str, str], dict[str, str]]:
+    """By folded name: the values, their names as spelt, and those that came with two values."""
     fields: dict[str, Any] = {}
-    twice = {}
-    for name, value in pairs:
-        key = fold(settings.names.get(fold(name), name))
+    spellings, twice = {}, {}
+    for name, value in flat_fields(pairs, settings):
+        key = fold(name)
         if key in fields and fields[key] != value:
             twice[key] = name
-        fields[key] = value
-    return fields, twice
+        fields[key], spellings[key] = value, name
+    return fields, spellings, twice
 
 
-def _record(heat_id: str, fields: dict[str, Any], settings: RecordSettings) -> HeatRecord:
+def _is_final(message: Pairs, settings: RecordSettings) -> bool:
+    if settings.score_when is None:
+        return True
+    found = search(jmespath.compile(settings.score_when), plain(message))  # jmespath caches it
+    return bool(found)
+
+
+def _record(
+    heat_id: str,
+    fields: dict[str, Any],
+    spellings: Mapping[str, str],
+    final: bool,
+    settings: RecordSettings,
+) -> HeatRecord:
     converter = identifier(CONVERTER, fields.get(CONVERTER))
     time = _time(fields.get(TIME), settings)
     mark: str | None = settings.decimal_mark
@@ -175,10 +218,22 @@ def _record(heat_id: str, fields: dict[str, Any], settings: RecordSettings) -> H
         codes = {_code(code, mark) for code in settings.missing_codes}
         fields = {k: None if _code(v, mark) in codes else v for k, v in fields.items()}
     for name, unit in settings.units.items():
-        if (value := field_number(name, fields.get(name), mark)) is not None:
+        if (value := field_number(name, fields.get(fold(name)), mark)) is not None:
             converted = value * unit.scale + unit.offset
-            fields[name] = float(f"{converted:.12g}")  # 263.7 t is 263700 kg, not 263699.99999
-    return HeatRecord(heat_id, converter, time, fields, mark)
+            # 263.7 t is 263700 kg, not 263699.99999
+            fields[fold(name)] = float(f"{converted:.12g}")
+    own = (fold(HEAT_ID), CONVERTER, TIME)
+    inputs = {
+        _storable(spellings[key]): _storable(v) for key, v in fields.items() if key not in own
+    }
+    return HeatRecord(heat_id, converter, time, inputs, mark, final)
+
+
+def _storable(value: Any) -> Any:
+    """Half a surrogate pair, which JSON can spell and UTF-8 cannot, is replaced."""
+    if isinstance(value, list | dict):
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
 def _time(value: object, settings: RecordSettings) -> datetime | None:
@@ -201,7 +256,10 @@ def _code(value: object, mark: str | None) -> object:
 
 
 def _outcome(record: HeatRecord) -> Outcome:
-    end_temp = field_number(END_TEMP, record.inputs.get(fold(END_TEMP)), record.decimal_mark)
+    fields = {fold(name): value for name, value in record.inputs.items()}
+    if _flag(WITHDRAWN, fields):
+        return Outcome(record.heat_id, record.converter, record.time, None)
+    end_temp = field_number(END_TEMP, fields.get(fold(END_TEMP)), record.decimal_mark)
     if end_temp is None:
         raise ValueError(f"{END_TEMP} is missing")
     if not is_steel_temperature(end_temp):
@@ -209,4 +267,13 @@ def _outcome(record: HeatRecord) -> Outcome:
             f"{END_TEMP}: {end_temp:g} is implausible "
             f"(liquid steel reads {COLDEST_CELSIUS:g} to {HOTTEST_CELSIUS:g} °C)"
         )
-    return Outcome(record.heat_id, record.converter, record.time, end_temp)
+    return Outcome(
+        record.heat_id, record.converter, record.time, end_temp, _flag(CORRECTED, fields)
+    )
+
+
+def _flag(name: str, fields: Mapping[str, Any]) -> bool:
+    text = "false" if is_blank(value := fields.get(name)) else as_text(value).lower()
+    if text not in ("true", "1", "false", "0"):
+        raise ValueError(f"{name}: {shown(value)} is not true or false")
+    return text in ("true", "1")

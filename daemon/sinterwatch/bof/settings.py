@@ -3,9 +3,13 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.parser import ParsedResult
 from pydantic import Field, field_validator
 
 from sinterwatch.settings import Settings
@@ -21,8 +25,24 @@ class Conversion(Settings):
 class RecordSettings(Settings):
     names: dict[str, str] = Field(
         default={},
-        description="The plant's field names, each with the name that it stands for: "
-        '{ HEAT_NO = "heat_id", T_HM = "hm_temp" }.',
+        description="The plant's field names or JMESPaths, each with the name that it stands for: "
+        '{ HEAT_NO = "heat_id", "charge.hot_metal.temp" = "hm_temp" }.',
+    )
+    score_when: str | None = Field(
+        default=None,
+        description="A JMESPath such as \"event == 'blow_end'\". If set, a heat's messages are "
+        "merged, and scored from the first that matches.",
+    )
+    incomplete_seconds: float = Field(
+        default=7200,
+        gt=0,
+        le=86_400,
+        description="How long after its last message a heat that is not complete is reported.",
+    )
+    good_qualities: list[int | str] = Field(
+        default=[],
+        description="The qualities at which a {value, quality} pair counts. "
+        'By default "good", "ok", true and 192 to 255.',
     )
     units: dict[str, Conversion] = Field(
         default={},
@@ -56,10 +76,41 @@ class RecordSettings(Settings):
                 return form
         raise ValueError('it must give the date and the hour, as "%d/%m/%Y %H:%M" does')
 
+    @field_validator("score_when")
+    @classmethod
+    def _is_a_path(cls, expression: str | None) -> str | None:
+        if expression is not None:
+            _compile(expression)
+        return expression
+
     @field_validator("names", "units")
     @classmethod
-    def _fold_keys(cls, by_name: dict[str, object]) -> dict[str, object]:
-        folded = {fold(name): value for name, value in by_name.items()}
-        if len(folded) < len(by_name):
+    def _differ(cls, by_name: dict[str, object]) -> dict[str, object]:
+        if len(set(map(fold, by_name))) < len(by_name):
             raise ValueError("two names differ only in letter case or spacing: keep one")
-        return folded
+        for name in by_name:
+            if "[?" in name:  # any other text may be a field's own name
+                _compile(name)
+        return by_name
+
+    @cached_property
+    def folded_names(self) -> dict[str, str]:
+        return {fold(name): ours for name, ours in self.names.items()}
+
+    @cached_property
+    def paths(self) -> dict[str, ParsedResult]:
+        """The keys of `names` that can be read as a JMESPath of more than a name."""
+        paths = {}
+        for name in self.names:
+            with suppress(ValueError):
+                if not name.isidentifier():
+                    paths[name] = _compile(name)
+        return paths
+
+
+def _compile(expression: str) -> ParsedResult:
+    try:
+        return jmespath.compile(expression)
+    except JMESPathError as error:
+        cause = str(error).splitlines()[0].rstrip(":")
+        raise ValueError(f"{expression!r} is not a JMESPath: {cause}") from None

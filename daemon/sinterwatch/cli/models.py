@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 
 from sinterwatch.cli.options import AsJson, ConfigFile
-from sinterwatch.cli.state import CameraName, Since, TimeZone, acting_user, choose_camera
+from sinterwatch.cli.state import (
+    Bof,
+    CameraName,
+    ChosenBof,
+    Since,
+    TimeZone,
+    acting_user,
+    choose_stream,
+)
 
 app = typer.Typer(
     help="List, compare, promote and roll back retrained bundles.",
@@ -18,10 +26,13 @@ VersionName = Annotated[str, typer.Argument(metavar="VERSION", help="Such as v3,
 
 
 @app.command("list")
-def list_versions(config: ConfigFile, camera: CameraName = None, as_json: AsJson = False) -> None:
+def list_versions(
+    config: ConfigFile, camera: CameraName = None, bof: Bof = False, as_json: AsJson = False
+) -> None:
     """Show each retrained bundle, and which bundle runs."""
-    chosen = choose_camera(config, camera)
+    chosen = choose_stream(config, camera, bof)
     current = chosen.registry.current(chosen.settings.model)
+    examples = "heats" if bof else "frames"
     if not as_json:
         print(f"{chosen.name} runs {current or 'no model'}")
     for version in chosen.registry.versions():
@@ -37,7 +48,7 @@ def list_versions(config: ConfigFile, camera: CameraName = None, as_json: AsJson
         else:
             print(
                 f"{'*' if running else ' '} {version.name}  {version.id}  "
-                f"{version.created:%Y-%m-%d %H:%M} UTC  {version.frames} frames  "
+                f"{version.created:%Y-%m-%d %H:%M} UTC  {version.frames} {examples}  "
                 f"{', '.join(version.classes)}\n    {version.comparison.summary()}"
             )
 
@@ -47,22 +58,31 @@ def compare(
     version: VersionName,
     config: ConfigFile,
     camera: CameraName = None,
+    bof: Bof = False,
     since: Since = None,
     time_zone: TimeZone = None,
 ) -> None:
-    """Compare a version with the running bundle, on frames that neither trained on."""
-    from sinterwatch.training.retrain import compare_again
+    """Compare a version with the running bundle, on data that neither trained on."""
+    chosen, user = choose_stream(config, camera, bof, time_zone), acting_user()
+    if isinstance(chosen, ChosenBof):
+        from sinterwatch.training.bof.retrain import compare_on_heats
 
-    chosen = choose_camera(config, camera, time_zone)
-    frames = chosen.labelled_frames(since)
-    compared = compare_again(frames, chosen.registry, chosen.settings, version, user=acting_user())
+        heats, configured = chosen.heats(since), chosen.settings.model
+        compared = compare_on_heats(heats, chosen.registry, configured, version, user=user)
+    else:
+        from sinterwatch.training.retrain import compare_again
+
+        frames = chosen.labelled_frames(since)
+        compared = compare_again(frames, chosen.registry, chosen.settings, version, user=user)
     print(compared.comparison.summary())
 
 
 @app.command()
-def promote(version: VersionName, config: ConfigFile, camera: CameraName = None) -> None:
+def promote(
+    version: VersionName, config: ConfigFile, camera: CameraName = None, bof: Bof = False
+) -> None:
     """Have the daemon run this version. It needs no restart."""
-    chosen = choose_camera(config, camera)
+    chosen = choose_stream(config, camera, bof)
     path = chosen.registry.promote(
         version,
         user=acting_user(),
@@ -73,10 +93,11 @@ def promote(version: VersionName, config: ConfigFile, camera: CameraName = None)
 
 
 @app.command()
-def rollback(config: ConfigFile, camera: CameraName = None) -> None:
+def rollback(config: ConfigFile, camera: CameraName = None, bof: Bof = False) -> None:
     """Go back to what ran before the latest promotion."""
-    chosen = choose_camera(config, camera)
+    chosen = choose_stream(config, camera, bof)
     path = chosen.registry.rollback(
         user=acting_user(), configured=chosen.settings.model, validate=chosen.settings.load_model
     )
-    print(f"{chosen.name} now runs {path or 'no model: it measures and collects'}")
+    without = "no model: it collects" if bof else "no model: it measures and collects"
+    print(f"{chosen.name} now runs {path or without}")

@@ -33,6 +33,14 @@ Corners = Annotated[
 ]
 
 
+def column_names(listed: str) -> list[str]:
+    """Read as CSV, so that a name which holds a comma can be quoted."""
+    import csv
+
+    names = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True))
+    return [name for name in names if name.strip()]
+
+
 def column(description: str, *flag: str) -> typer.models.OptionInfo:
     return typer.Option(*flag, metavar="COL", help=description)
 

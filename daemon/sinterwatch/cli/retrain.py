@@ -7,8 +7,16 @@ from typing import Annotated
 
 import typer
 
-from sinterwatch.cli.options import ConfigFile
-from sinterwatch.cli.state import CameraName, Since, TimeZone, acting_user, choose_camera
+from sinterwatch.cli.options import ConfigFile, column, column_names
+from sinterwatch.cli.state import (
+    Bof,
+    CameraName,
+    ChosenBof,
+    Since,
+    TimeZone,
+    acting_user,
+    choose_stream,
+)
 from sinterwatch.errors import InputError
 
 NICENESS = 10
@@ -17,6 +25,7 @@ NICENESS = 10
 def retrain(
     config: ConfigFile,
     camera: CameraName = None,
+    bof: Bof = False,
     since: Since = None,
     time_zone: TimeZone = None,
     preset: Annotated[str, typer.Option(help="As for `train sinter`.")] = "default",
@@ -25,17 +34,36 @@ def retrain(
     weights: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The ResNeXt weights, on a closed network.")
     ] = None,
+    target: Annotated[
+        str, column("With --bof: the temperature aimed at, as for `train bof`.")
+    ] = "",
+    inputs: Annotated[str, typer.Option(metavar="COL,...", help="Likewise.")] = "",
+    ignore: Annotated[list[str] | None, column("Likewise.")] = None,
+    category: Annotated[list[str] | None, column("Likewise.")] = None,
 ) -> None:
-    """Train on a camera's labelled frames, and compare the result with the running model."""
+    """Train on labelled frames or on the journal's heats, and compare with the running model."""
+    if bof and (preset != "default" or recipe or weights):
+        raise InputError("--preset, --recipe and --weights are for a camera, and not for --bof")
+    if not bof and (target or inputs or ignore or category):
+        raise InputError("--target, --inputs, --ignore and --category need --bof")
     # Before anything starts a thread, since on Linux each has a priority of its own.
     os.nice(NICENESS)
-    chosen = choose_camera(config, camera, time_zone)
-    frames = chosen.labelled_frames(since)
-    from sinterwatch.training.retrain import TrainingOptions, retrain
+    chosen, user = choose_stream(config, camera, bof, time_zone), acting_user()
+    if isinstance(chosen, ChosenBof):
+        from sinterwatch.training.bof.heats import Columns
+        from sinterwatch.training.bof.retrain import retrain_bof
 
-    options = TrainingOptions(preset, recipe, seed, weights)
-    version = retrain(frames, chosen.registry, chosen.settings, options, user=acting_user())
-    print(f"{version.name}: {version.id}, from {version.frames} frames, in {version.path}")
+        heats, configured = chosen.heats(since), chosen.settings.model
+        columns = Columns("", "", target, column_names(inputs), ignore or (), category or ())
+        version = retrain_bof(heats, chosen.registry, configured, columns, seed=seed, user=user)
+    else:
+        frames = chosen.labelled_frames(since)
+        from sinterwatch.training.retrain import TrainingOptions, retrain
+
+        options = TrainingOptions(preset, recipe, seed, weights)
+        version = retrain(frames, chosen.registry, chosen.settings, options, user=user)
+    examples = f"{version.frames} {'heats' if bof else 'frames'}"
+    print(f"{version.name}: {version.id}, from {examples}, in {version.path}")
     print(version.comparison.summary())
     try:
         chosen.settings.load_model(version.path)
@@ -43,4 +71,5 @@ def retrain(
         print(f"It cannot be promoted as config stands: {error}")
         return
     promote = ["sinterwatch", "models", "promote", version.name, "--config", str(config)]
-    print(f"To run it: {shlex.join([*promote, '--camera', chosen.name])}")
+    promote += ["--bof"] if bof else ["--camera", chosen.name]
+    print(f"To run it: {shlex.join(promote)}")

@@ -11,11 +11,13 @@ import typer
 from sinterwatch.errors import InputError
 
 if TYPE_CHECKING:
-    from sinterwatch.config.sections import CameraSettings, Config
+    from sinterwatch.config.sections import BofSettings, CameraSettings, Config
     from sinterwatch.labels.export import Labelled
     from sinterwatch.labels.store import Labels
     from sinterwatch.registry.store import ModelRegistry
+    from sinterwatch.training.bof.retrain import JournalHeats
 
+Bof = Annotated[bool, typer.Option("--bof", help="The BOF's model, and not a camera's.")]
 CameraName = Annotated[
     str | None, typer.Option(metavar="NAME", help="Needed when config has several cameras.")
 ]
@@ -25,7 +27,7 @@ TimeZone = Annotated[
 ]
 Since = Annotated[
     str | None,
-    typer.Option(metavar="TIME", help="Leave out earlier frames, such as before the camera moved."),
+    typer.Option(metavar="TIME", help="Leave out what is earlier, as before a camera was moved."),
 ]
 
 
@@ -42,6 +44,51 @@ class ChosenCamera(NamedTuple):
 
         start = parse_bound(since, self.zone) if since else None
         return labelled_frames(self.labels, self.name, start)
+
+
+class ChosenBof(NamedTuple):
+    name: str
+    settings: "BofSettings"
+    state_dir: Path
+    registry: "ModelRegistry"
+    zone: tzinfo | None
+
+    def heats(self, since: str | None) -> "JournalHeats":
+        import sqlite3
+        from contextlib import closing
+
+        from sinterwatch.journal import export
+        from sinterwatch.journal.database import open_for_reading
+        from sinterwatch.tables.times import parse_bound
+        from sinterwatch.training.bof.retrain import JournalHeats
+
+        start = parse_bound(since, self.zone).timestamp() if since else 0.0
+        try:
+            with closing(open_for_reading(self.state_dir)) as database:
+                return JournalHeats.of(export.heats(database, start, float("inf")))
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"cannot read the journal in {self.state_dir}: {error}") from None
+
+
+def choose_stream(
+    config_file: Path, camera: str | None, bof: bool, time_zone: str | None = None
+) -> ChosenCamera | ChosenBof:
+    from sinterwatch.alarms.conditions import BOF
+    from sinterwatch.config.load import load_config
+    from sinterwatch.registry.store import ModelRegistry
+
+    config = load_config(config_file)
+    if not bof:
+        if config.bof and not config.cameras:
+            raise InputError(f"{config_file} has no camera: give --bof for the BOF's model")
+        return choose_camera(config_file, camera, time_zone)
+    if camera is not None:
+        raise InputError("give --bof or --camera, not both")
+    if config.bof is None:
+        raise InputError(f"{config_file} has no BOF: add a [bof] section")
+    _require_owner(config.state_dir)
+    zone = _zone_named(time_zone) if time_zone else config.web.time_zone
+    return ChosenBof(BOF, config.bof, config.state_dir, ModelRegistry(config.state_dir, BOF), zone)
 
 
 def choose_camera(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sinterwatch.cli.options import Dates, Encoding, column
+from sinterwatch.cli.options import Dates, Encoding, column, column_names
 from sinterwatch.errors import InputError
 
 
@@ -37,8 +37,6 @@ def train_bof(
     ] = 0,
 ) -> None:
     """Train a model of the end-point temperature from a table of heats."""
-    import csv
-
     from sinterwatch.bundle.manifest import REPORT
     from sinterwatch.training.bof import train
     from sinterwatch.training.bof.heats import Columns
@@ -49,14 +47,11 @@ def train_bof(
         raise InputError(
             f"--tolerances takes two sizes, such as 10,15, not {tolerances!r}"
         ) from None
-    # As CSV, so that a name which holds a comma can be quoted.
-    names = next(csv.reader([" ".join(inputs.splitlines())], skipinitialspace=True))
-    chosen = [name for name in names if name.strip()]
     lists = (each or () for each in (ignore, category, zero_is_missing, zero_is_real))
     evaluation = train.train_bof(
         table,
         out,
-        Columns(id_column, actual, target, chosen, *lists),
+        Columns(id_column, actual, target, column_names(inputs), *lists),
         tolerances=(inner, outer),
         alarm_precision=alarm_precision,
         encoding=encoding,

@@ -83,7 +83,9 @@ class CameraSettings(CaptureSettings, ModelSettings):
 
 
 class BofSettings(RecordSettings, ModelSettings):
-    model: ConfigPath = Field(description="A BOF bundle.")
+    model: ConfigPath | None = Field(
+        default=None, description="A BOF bundle. Without one, heats and readings are collected."
+    )
 
     def load_model(self, bundle: Path) -> HeatClassifier:
         classifier = HeatClassifier.load(bundle)

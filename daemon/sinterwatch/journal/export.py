@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from sinterwatch.journal.heats import SAME_HEAT_SECONDS
 from sinterwatch.journal.samples import laboratory_results
 from sinterwatch.signals.settings import Signal
+from sinterwatch.tables.cells import fold
 
 Table = tuple[Sequence[str], Iterator[Sequence[object]]]
 
@@ -15,7 +16,7 @@ Table = tuple[Sequence[str], Iterator[Sequence[object]]]
 # may already show the correction, and a model trained on them would learn the outcome.
 _HEATS = """
     SELECT heats.heat_id, heats.converter, heats.time, json_extract(message, '$.origin'),
-        inputs, end_temp
+        {fields}, end_temp
     FROM heats LEFT JOIN outcomes ON prediction = heats.seq
     WHERE heats.time BETWEEN :start AND :end AND (end_temp IS NOT NULL OR NOT EXISTS (
         SELECT 1 FROM heats AS other LEFT JOIN outcomes AS its ON its.prediction = other.seq
@@ -39,12 +40,19 @@ _EVENT_FIELDS = (
 def heats(database: sqlite3.Connection, start: float, end: float) -> Table:
     span = {"start": start, "end": end, "window": SAME_HEAT_SECONDS}
     own = ("heat_id", "converter", "time", "origin")
-    names = [n for n in _keys(database, "heats", "inputs", "$") if n not in (*own, "end_temp")]
+    # A journal that the daemon has not opened since an upgrade has no `fields` yet.
+    columns = [name for _, name, *_ in database.execute("PRAGMA table_info(heats)")]
+    column = "coalesce(fields, inputs)" if "fields" in columns else "inputs"
+    spellings = {fold(name): name for name in _keys(database, "heats", column, "$")}
+    for name in (*own, "end_temp", ""):
+        spellings.pop(fold(name), None)
+    names, sql = spellings.values(), _HEATS.format(fields=column)
 
     def rows() -> Iterator[Sequence[object]]:
-        for heat_id, converter, time, origin, inputs, end_temp in database.execute(_HEATS, span):
+        for heat_id, converter, time, origin, fields, end_temp in database.execute(sql, span):
             when = datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
-            yield heat_id, converter, when, origin, *map(json.loads(inputs).get, names), end_temp
+            values = {fold(name): value for name, value in json.loads(fields).items()}
+            yield heat_id, converter, when, origin, *map(values.get, spellings), end_temp
 
     return [*own, *names, "end_temp"], rows()
 

@@ -6,13 +6,17 @@ window of time. These methods use the database directly: call them within `Journ
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from sinterwatch.bof.records import Outcome
+from sinterwatch.bof.records import HeatRecord, Outcome
 from sinterwatch.journal.journal import Journal
-from sinterwatch.messages.bof import HeatResult
+from sinterwatch.messages.bof import HeatResult, HeatRevision
 
 SAME_HEAT_SECONDS = 7 * 86_400
+# No reblow or coolant moves the bath this far, so one of two such readings is a failed probe.
+MAX_REBLOW_CELSIUS = 100
+USUAL_TARGET_CELSIUS = 1650
+_MAX_REVISIONS = 10  # per heat, on average, that are read to find the recent heats
 
 # Conditions on the table `heats`. A faulty sender may give all its records one number, so SQLite
 # is asked for the one row that matters, and not for all of that number's.
@@ -23,11 +27,22 @@ SAME_CONVERTER = "converter = :converter"
 
 class Revision(NamedTuple):
     seq: int
+    heat_id: str
     converter: str
     number: int
     time: float
     timed: bool
     inputs: str
+
+
+class RecentHeat(NamedTuple):
+    seq: int
+    heat_id: str
+    time: float
+    end_temp: float | None
+
+
+OutcomeStatus = Literal["accepted", "corrected", "withdrawn", "duplicate", "second", "ambiguous"]
 
 
 class HeatStore:
@@ -50,13 +65,18 @@ class HeatStore:
             return 1
         return None if last.inputs == inputs else last.number + 1
 
-    def add(self, result: HeatResult, payload: str, inputs: str, target: float | None) -> None:
+    def add(
+        self, result: HeatRevision, inputs: str, target: float | None, fields: str | None = None
+    ) -> None:
         converter, timed = result.converter or "", result.heat_time is not None
         time = (result.heat_time or result.time).timestamp()
         database = self._journal.database
         seq = database.execute(
-            "INSERT INTO heats VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (converter, result.heat_id, result.revision, time, timed, inputs, target, payload),
+            "INSERT INTO heats VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(converter, result.heat_id, result.revision, time, timed, inputs, target),
+                *(result.model_dump_json(), fields),
+            ),
         ).lastrowid
         # The reading may have come first. Only the plant's own times can show that this
         # prediction was made after it, or that it beats the one already joined.
@@ -83,9 +103,20 @@ class HeatStore:
             },
         )
 
-    def add_outcome(
-        self, outcome: Outcome, now: datetime
-    ) -> Literal["accepted", "duplicate", "ambiguous"]:
+    def update_fields(self, record: HeatRecord, now: datetime, inputs: str, fields: str) -> None:
+        """Keep fields that change no result, unless they may date from after the reading."""
+        time = (record.time or now).timestamp()
+        key = {"heat_id": record.heat_id, "converter": record.converter or "", "time": time}
+        last = self._first(key, SAME_CONVERTER, DATED_NEAR, order="seq DESC")
+        if last and last.inputs == inputs:
+            self._journal.database.execute(
+                "UPDATE heats SET fields = ? WHERE seq = ? "
+                "AND NOT EXISTS (SELECT 1 FROM outcomes WHERE prediction = heats.seq "
+                "AND NOT (outcomes.timed AND ? AND outcomes.time >= ?))",
+                (fields, last.seq, record.time is not None, time),
+            )
+
+    def add_outcome(self, outcome: Outcome, now: datetime) -> OutcomeStatus:
         when, converter = outcome.time or now, outcome.converter or ""
         key = {"heat_id": outcome.heat_id, "converter": converter, "time": when.timestamp()}
         # Old heats that are played in carry their own dates, and their readings may have none.
@@ -102,11 +133,14 @@ class HeatStore:
             converter = heat.converter
         database = self._journal.database
         identity = (converter, outcome.heat_id, when.timestamp())
-        if database.execute(
-            "SELECT 1 FROM outcomes WHERE converter = ? AND heat_id = ? AND abs(time - ?) <= ?",
+        if stored := database.execute(
+            "SELECT seq, time, timed, end_temp, (SELECT target FROM heats WHERE seq = prediction) "
+            "FROM outcomes WHERE converter = ? AND heat_id = ? AND abs(time - ?) <= ?",
             (*identity, SAME_HEAT_SECONDS),
-        ).fetchone():
-            return "duplicate"  # the first reading stands: a later one follows a correction
+        ).fetchone() or (heat and self._reading_of(heat)):
+            return self._replace(outcome, *stored)
+        if outcome.end_temp is None:
+            return "duplicate"
         revisions = self._revisions(key, near, SAME_CONVERTER, order="seq")
         if not outcome.time and sum(each.number == 1 for each in revisions) > 1:
             return "ambiguous"  # the number was used again
@@ -117,6 +151,32 @@ class HeatStore:
         )
         return "accepted"
 
+    def recent(self, converter: str | None, until: datetime, count: int) -> list[RecentHeat]:
+        """A converter's last heats, oldest first: the revision with the reading, or the first."""
+        rows = self._journal.database.execute(
+            "SELECT heats.seq, heats.heat_id, heats.time, end_temp, revision FROM heats "
+            "LEFT JOIN outcomes ON prediction = heats.seq "
+            "WHERE heats.converter = ? AND heats.time <= ? "
+            "ORDER BY heats.time DESC, heats.seq DESC LIMIT ?",
+            (converter or "", until.timestamp(), _MAX_REVISIONS * count),
+        )
+        heats: dict[str, RecentHeat] = {}
+        for seq, heat_id, time, end_temp, revision in rows:
+            known = heats.get(heat_id)
+            if (end_temp and not (known and known.end_temp)) or (revision == 1 and not known):
+                heats[heat_id] = RecentHeat(seq, heat_id, time, end_temp)
+                if len(heats) == count:
+                    break
+        rows.close()
+        return list(heats.values())[::-1]
+
+    def fields(self, seq: int) -> tuple[str | None, str]:
+        """A revision's converter, and its fields as JSON."""
+        return self._journal.database.execute(
+            "SELECT nullif(converter, ''), coalesce(fields, inputs) FROM heats WHERE seq = ?",
+            (seq,),
+        ).fetchone()
+
     def joined(self, count: int) -> list[tuple[HeatResult, float]]:
         """The latest predictions that have a reading, each with its true error in °C."""
         rows = self._journal.database.execute(
@@ -125,6 +185,39 @@ class HeatStore:
             (count,),
         )
         return [(HeatResult.model_validate_json(message), error) for message, error in rows]
+
+    def _reading_of(self, heat: Revision) -> tuple[Any, ...] | None:
+        """Finds it even where one message has a date long past, and the other has none."""
+        return self._journal.database.execute(
+            "SELECT outcomes.seq, outcomes.time, outcomes.timed, end_temp, target FROM outcomes "
+            "JOIN heats ON heats.seq = prediction WHERE outcomes.heat_id = ? "
+            "AND outcomes.converter = ? AND abs(heats.time - ?) <= ?",
+            (heat.heat_id, heat.converter, heat.time, SAME_HEAT_SECONDS),
+        ).fetchone()
+
+    def _replace(
+        self, new: Outcome, seq: int, time: float, timed: bool, old: float, target: float | None
+    ) -> OutcomeStatus:
+        """The first reading stands, since a later one follows a reblow, unless it was wrong."""
+        database = self._journal.database
+        if new.end_temp is None:
+            database.execute("DELETE FROM outcomes WHERE seq = ?", (seq,))
+            return "withdrawn"
+        if new.end_temp == old:
+            return "duplicate"
+        if abs(new.end_temp - old) > MAX_REBLOW_CELSIUS:
+            target = target or USUAL_TARGET_CELSIUS
+            replaces = abs(new.end_temp - target) < abs(old - target)
+        else:
+            replaces = bool(timed and new.time and new.time.timestamp() <= time)
+        if not (replaces or new.corrected):
+            return "second"
+        if timed and new.time:
+            time = min(time, new.time.timestamp())
+        database.execute(
+            "UPDATE outcomes SET end_temp = ?, time = ? WHERE seq = ?", (new.end_temp, time, seq)
+        )
+        return "corrected"
 
     def _first(
         self, key: Mapping[str, object], *conditions: str, order: str = "converter"
@@ -135,7 +228,7 @@ class HeatStore:
         self, key: Mapping[str, object], *conditions: str, order: str, limit: int = -1
     ) -> list[Revision]:
         rows = self._journal.database.execute(
-            "SELECT seq, converter, revision, time, timed, inputs FROM heats "
+            "SELECT seq, heat_id, converter, revision, time, timed, inputs FROM heats "
             f"WHERE heat_id = :heat_id AND {' AND '.join(conditions)} "
             f"ORDER BY {order} LIMIT {limit}",
             key,

@@ -122,7 +122,8 @@ class History:
             return HeatRow(HeatResult.model_validate_json(message), _utc(time), target, end_temp)
 
         reading = "(SELECT end_temp FROM outcomes WHERE prediction = heats.seq)"
-        return self._page(f"message, time, target, {reading}", "heats", {}, before, count, read)
+        scored = "(SELECT * FROM heats WHERE json_extract(message, '$.model') NOTNULL) AS heats"
+        return self._page(f"message, time, target, {reading}", scored, {}, before, count, read)
 
     def actions(self, before: Cursor, count: int) -> RowPage[Action]:
         def read(time: float, *texts: str) -> Action:

@@ -138,4 +138,25 @@ STEPS = [
         UNIQUE (camera, name, time)
     );
     """,
+    """
+    -- `inputs` holds what decides a revision, and `fields` all that was sent. Where a heat was
+    -- only collected, its `message` names no model and was never published.
+    ALTER TABLE heats ADD COLUMN fields TEXT;
+    CREATE INDEX heats_converter ON heats (converter, time);
+
+    -- Heats that come as several messages.
+    CREATE TABLE open_heats (
+        seq INTEGER PRIMARY KEY,
+        converter TEXT NOT NULL,
+        heat_id TEXT NOT NULL,
+        time REAL,  -- the latest of its messages' own
+        arrived REAL NOT NULL,  -- of its last message
+        due REAL,  -- when it is reported as incomplete; null once it is answered or reported
+        reason TEXT NOT NULL,
+        merged TEXT NOT NULL
+    );
+    CREATE INDEX open_heats_identity ON open_heats (heat_id, converter);
+    CREATE INDEX open_heats_arrived ON open_heats (arrived);
+    CREATE INDEX open_heats_due ON open_heats (due) WHERE due IS NOT NULL;
+    """,
 ]

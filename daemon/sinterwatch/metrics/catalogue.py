@@ -39,6 +39,9 @@ SCRAPED: dict[str, tuple[tuple[str, ...], str]] = {
     # The converters
     "bof_probability_ratio": (("converter", "label"), "The latest heat's probabilities."),
     "bof_expected_error_celsius": (("converter",), "Its expected end temperature less the target."),
+    "bof_correction_celsius": (("converter",), "The part of that which earlier readings added."),
+    "bof_bias_celsius": (("converter",), "The uncorrected model's mean miss on 50 readings."),
+    "bof_new_category_ratio": (("converter",), "The share of 50 heats with an unseen category."),
     "bof_last_heat_timestamp_seconds": (("converter",), "When a heat was last scored."),
     "bof_judged_heats": ((), "Recent heats with an outcome, on which live accuracy rests."),
     "bof_hit_ratio": ((), "How often the likeliest of too cold, within and too hot was right."),

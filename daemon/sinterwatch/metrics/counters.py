@@ -30,13 +30,16 @@ class Metrics:
         self._counted = CollectorRegistry()
         self._verdicts = self._counter("verdicts", "Verdicts published.", "camera", "state")
         self._heats = self._counter(
-            "heats", "Heat records taken.", "outcome", known=("scored", "rejected", "duplicate")
+            "heats",
+            "Heat records taken.",
+            "outcome",
+            known=("scored", "collected", "merged", "incomplete", "rejected", "duplicate"),
         )
         self._outcomes = self._counter(
             "outcomes",
             "End-temperature readings taken.",
             "outcome",
-            known=("accepted", "rejected", "duplicate"),
+            known=("accepted", "corrected", "withdrawn", "rejected", "duplicate"),
         )
         self._events = self._counter(
             "alarm_events", "Alarm transitions.", "event", known=get_args(EventName)

@@ -154,8 +154,12 @@ def _bof(bof: BofOverview, now: datetime) -> Iterator[Sample]:
         yield "bof_last_heat_timestamp_seconds", (converter,), result.time.timestamp()
         if now - (result.heat_time or result.time) < MAX_HEAT_AGE:
             yield "bof_expected_error_celsius", (converter,), result.expected_error_celsius
+            yield "bof_correction_celsius", (converter,), result.correction_celsius or 0
             for label, probability in result.probabilities.items():
                 yield "bof_probability_ratio", (converter, label), probability
+    for converter, drift in bof.drift.items():
+        yield "bof_bias_celsius", (converter,), drift.bias_celsius
+        yield "bof_new_category_ratio", (converter,), drift.new_category_share
     yield "bof_judged_heats", (), bof.accuracy.heats if bof.accuracy else 0
     if bof.accuracy:
         yield "bof_hit_ratio", (), bof.accuracy.hit_rate

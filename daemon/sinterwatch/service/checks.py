@@ -63,7 +63,10 @@ def _model(setup: Setup, source: str) -> str:
         raise InputError(problem)
     model = setup.classifier if source == "bof" else setup.builders[source].recogniser
     if model is None:
-        return "none: the camera will measure and collect"
+        without = (
+            "heats will be collected" if source == "bof" else "the camera will measure and collect"
+        )
+        return f"none: {without}"
     return f"{model.id}{', trained on simulated data' if model.simulated else ''}"
 
 

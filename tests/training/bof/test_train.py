@@ -1,3 +1,4 @@
+import csv
 import json
 
 import numpy as np
@@ -47,6 +48,19 @@ def test_the_plain_command_on_real_heats_is_safe_and_meets_its_targets(data_dir,
     assert len(results) == 2063 and not manifest.simulated
     assert 150 < sum("hm_si" in result.missing for result in results) < 250
     assert sum(bool(result.out_of_range) for result in results) < 60
+
+    totals = (
+        "o2_chronom_sum",
+        "o2_flow_sum",
+        "blow_s",
+        "heat_s",
+        "offgas_co_sum",
+        "offgas_co2_sum",
+    )
+    heats = list(csv.DictReader(table.read_text("utf-8").splitlines()))[-300:]
+    early = [heat | {n: 0.6 * float(heat[n]) for n in totals if heat[n]} for heat in heats]
+    early = classify(tmp_path / "bof", write(tmp_path / "early.csv", early))
+    assert np.mean([bool(r.mid_blow) and r.quality == "doubtful" for r in early]) >= 0.95
 
 
 def test_new_simulated_heats_show_real_imperfect_and_calibrated_skill(sim_bof_bundle, tmp_path):

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from statistics import fmean
 
 from sinterwatch.alarms.conditions import BOF
+from sinterwatch.alarms.rules.drift import DriftMemory
 from sinterwatch.alarms.rules.unusable_heats import NAMELESS, UnusableHeats
 from sinterwatch.alarms.state_machine import AlarmText
 from sinterwatch.alarms.table import MAX_TEXT, AlarmTable, SilenceTimer, alarm_text, format_duration
@@ -13,7 +14,7 @@ from sinterwatch.messages.bof import HeatResult, Rejection
 from sinterwatch.messages.names import escape_name
 
 HEAT_CONDITIONS = ("too_cold", "too_hot")
-FEED_CONDITIONS = ("silent_feed", "rejections", "accuracy", "model")
+FEED_CONDITIONS = ("silent_feed", "rejections", "accuracy", "bias", "new_grade", "model")
 REJECTIONS = f"{BOF}/rejections"
 MAX_CONVERTER_NAME = 64
 RETIRED_AFTER = timedelta(days=30)
@@ -33,6 +34,7 @@ class HeatMemory:
     rejections: int = 0  # unusable records since any converter's last good one
     unusable: UnusableHeats = field(default_factory=UnusableHeats)
     no_skill: list[str] = field(default_factory=list)
+    drift: DriftMemory = field(default_factory=DriftMemory)
 
 
 class HeatRules:
@@ -65,10 +67,12 @@ class HeatRules:
             thresholds = {}  # tonnes sent for kilograms make a sure prediction of nonsense
             reason = f"far outside training's range (a wrong unit?): {', '.join(implausible)}"
             self._on_unusable(result.converter, reason, now)
+        elif result.mid_blow:
+            thresholds = {}  # half a blow always looks too cold
+            reason = f"low together (sent before the blow's end?): {', '.join(result.mid_blow)}"
+            self._on_unusable(result.converter, reason, now)
         else:
-            memory.rejections = 0
-            memory.unusable.on_good_heat(result.converter, table.settings.rejections_in_a_row)
-            self._judge_runs(now)
+            self._on_usable(result.converter, now)
 
         time = min(result.heat_time or now, now)
         late = (now - time).total_seconds() > table.settings.late_heat_seconds
@@ -105,6 +109,12 @@ class HeatRules:
             else:
                 table.raise_alarm(name, _explain(label, result, threshold), now)
                 point.clears_at = now + timedelta(seconds=table.settings.heat_expiry_seconds)
+
+    def on_collected(self, converter: str | None, now: datetime) -> None:
+        """With no model, a heat only shows that the feed works."""
+        self._on_usable(converter, now)
+        self.silence.started = now
+        self._table.clear(f"{BOF}/silent_feed", now)
 
     def on_rejection(self, rejection: Rejection, now: datetime) -> None:
         self._on_unusable(rejection.converter, rejection.reason, now)
@@ -150,6 +160,11 @@ class HeatRules:
         for latest in self.memory.latest.values():
             latest.time += step
             latest.arrived += step
+
+    def _on_usable(self, converter: str | None, now: datetime) -> None:
+        self.memory.rejections = 0
+        self.memory.unusable.on_good_heat(converter, self._table.settings.rejections_in_a_row)
+        self._judge_runs(now)
 
     def _on_unusable(self, converter: str | None, reason: str, now: datetime) -> None:
         memory, limit = self.memory, self._table.settings.rejections_in_a_row

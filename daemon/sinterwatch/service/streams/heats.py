@@ -3,9 +3,11 @@
 import json
 import logging
 import time
-from dataclasses import asdict, replace
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
 
+from sinterwatch.alarms.conditions import BOF
 from sinterwatch.alarms.system import AlarmSystem
 from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.bof.records import (
@@ -15,10 +17,12 @@ from sinterwatch.bof.records import (
     Outcome,
     parse_heats,
     parse_outcomes,
+    stored_fields,
 )
 from sinterwatch.bof.settings import RecordSettings
+from sinterwatch.bof.table import ORIGIN, is_simulated
 from sinterwatch.journal.heats import HeatStore
-from sinterwatch.messages.bof import HeatResult, Rejection
+from sinterwatch.messages.bof import Drift, HeatResult, HeatRevision, Rejection
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.inputs import Input, RecordsInput
 from sinterwatch.overview import Accuracy, BofOverview, ModelInfo, Overview
@@ -26,7 +30,9 @@ from sinterwatch.service.setup import Setup
 from sinterwatch.service.streams.accuracy import HEATS_COUNTED, live_accuracy
 from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
+from sinterwatch.service.streams.heat_parts import HeatParts
 from sinterwatch.service.streams.latest_heats import LatestHeats
+from sinterwatch.service.streams.past_heats import PastHeats
 from sinterwatch.service.streams.waiting_records import WaitingMessage, WaitingRecords
 
 log = logging.getLogger(__name__)
@@ -36,6 +42,11 @@ HELD_SECONDS = 60  # a record that waited this long for disk space or a model co
 MAX_FAILURES = 10  # in one message, after which its other records are not tried
 WHOLE_MESSAGE = -1
 FAILED = "sinterwatch failed on this record or its message: see the log"
+IDLE_CONVERTER = timedelta(days=7)  # after which its drift is no longer judged
+REFUSED_READINGS = {
+    "ambiguous": "several heats have this number: send `converter` and `time` too",
+    "second": 'the first reading stands: if it was wrong, send this one with "corrected": true',
+}
 
 
 class HeatStream:
@@ -43,6 +54,9 @@ class HeatStream:
         self._setup, self._context, self._work, self._alarms = setup, context, context.work, alarms
         self._heats = HeatStore(self._work.journal)
         self._latest = LatestHeats(self._work.transport)
+        self._parts = HeatParts(self._work.journal)
+        self._past = setup.classifier and PastHeats(self._heats, setup.classifier)
+        self._drift: dict[str, Drift] = {}
         self._waiting = WaitingRecords()
         self._scheduled = False
         self._index = 0  # of the record in hand, within its message
@@ -65,24 +79,34 @@ class HeatStream:
         if self._work.transport.receiving and not busy:
             # To the minute, so that an idle daemon seldom writes.
             self._work.journal.set_value("heats_heard_until", str(time.time() // 60 * 60))
-        if self._accuracy_is_old and classifier:
-            self._work.commit(lambda: self._renew_accuracy(classifier))
+            self._report_incomplete()  # only now, since a heat's last part may have been waiting
+        if self._accuracy_is_old and (classifier or self._collecting):
+            self._work.commit(self._renew_figures)
             if accuracy := self._accuracy:
                 figures = (accuracy.heats, accuracy.brier, accuracy.base_brier)
             else:  # a new model must not inherit the old one's alarm
                 figures = (0, {}, {})
             self._alarms.notify(AlarmSystem.on_accuracy, *figures)
+            self._judge_drift()
 
     def apply(self, setup: Setup) -> None:
         self._setup, self._accuracy_is_old = setup, True
+        self._past = setup.classifier and PastHeats(self._heats, setup.classifier)
 
     def snapshot(self, overview: Overview) -> Overview:
         model = self._setup.classifier
         info = ModelInfo(model.id, model.labels, model.simulated) if model else None
-        return replace(overview, bof=BofOverview(info, self._latest.by_converter, self._accuracy))
+        latest = self._latest.by_converter
+        bof = BofOverview(info, latest, self._accuracy, self._drift, self._collecting)
+        return replace(overview, bof=bof)
 
     def stop(self) -> None:
         self._waiting = WaitingRecords()  # they are not acknowledged, so they come again
+
+    @property
+    def _collecting(self) -> bool:
+        """Unlike this, a model that cannot be loaded makes the heats wait for it."""
+        return self._setup.bundles[BOF] is None
 
     def _schedule(self) -> None:
         """Go to the back of the inbox, so that other inputs are handled between two groups."""
@@ -92,9 +116,9 @@ class HeatStream:
 
     def _answer_group(self) -> None:
         self._scheduled = False
-        classifier, settings = self._setup.classifier, self._setup.config.bof
+        ready, settings = self._setup.classifier or self._collecting, self._setup.config.bof
         # Each attempt that fails restarts the alarms' silence timers, so none is made in vain.
-        if not (self._waiting and classifier and settings and self._work.journal.writable):
+        if not (self._waiting and ready and settings and self._work.journal.writable):
             return
         group: list[WaitingMessage] = []
 
@@ -105,8 +129,11 @@ class HeatStream:
                 self._publish_rejection(BadRecord(reason))
             while self._waiting and (not group or time.monotonic() < deadline):
                 group.append(message := self._waiting.take())
-                self._answer(message, classifier, settings)
+                self._answer(message, settings)
                 self._work.after_commit(self._finish, message)
+            if any(message.item.kind == "outcomes" for message in group):
+                self._renew_drift()
+                self._judge_drift()
 
         committed = False
         try:
@@ -124,9 +151,7 @@ class HeatStream:
                 self._alarms.restore()
                 self._latest.restore()
 
-    def _answer(
-        self, message: WaitingMessage, classifier: HeatClassifier, settings: RecordSettings
-    ) -> None:
+    def _answer(self, message: WaitingMessage, settings: RecordSettings) -> None:
         item = message.item
         if not (item.payload or message.refusal):  # someone is clearing a retained record
             return
@@ -136,7 +161,7 @@ class HeatStream:
         for index, record in enumerate(self._records(message, settings)):
             self._index = index
             if isinstance(record, HeatRecord):
-                status = self._score(record, classifier, item)
+                status = self._take(record, settings, item)
             else:
                 status = self._join(record) if isinstance(record, Outcome) else record
             if isinstance(status, BadRecord):
@@ -158,25 +183,52 @@ class HeatStream:
             for index, record in enumerate(parse(message.item.payload, settings))
         ]
 
-    def _score(
-        self, record: HeatRecord, classifier: HeatClassifier, item: RecordsInput
+    def _take(
+        self, record: HeatRecord, settings: RecordSettings, item: RecordsInput
     ) -> str | BadRecord:
-        instance, origin = self._setup.instance, self._setup.origin_of("bof")
-        result = classifier.classify(record, instance=instance, origin=origin)
+        classifier = self._setup.classifier
+        answer = partial(self._score, classifier, item) if classifier else partial(self._keep, item)
+        if settings.score_when is None:
+            return answer(record)
+        return self._parts.add(record, answer, settings.incomplete_seconds, repeated=item.repeated)
+
+    def _keep(self, item: RecordsInput, record: HeatRecord) -> str:
+        fields = stored_fields(record, {})
+        identity = (record.heat_id, record.converter or "", record.time or utc_now())
+        if not (revision := self._heats.next_revision(*identity, fields, repeated=item.repeated)):
+            return "duplicate"
+        heat = HeatRevision(
+            instance=self._setup.instance,
+            origin="simulated" if is_simulated(record.inputs.get(ORIGIN, "")) else "live",
+            heat_id=record.heat_id,
+            converter=record.converter,
+            heat_time=record.time,
+            revision=revision,
+        )
+        self._heats.add(heat, fields, None)
+        self._alarms.notify(AlarmSystem.on_collected, record.converter)
+        return "collected"
+
+    def _score(
+        self, classifier: HeatClassifier, item: RecordsInput, record: HeatRecord
+    ) -> str | BadRecord:
+        instance, origin, now = self._setup.instance, self._setup.origin_of(BOF), utc_now()
+        past = self._past.before(record, now) if self._past else []
+        result = classifier.classify(record, past=past, instance=instance, origin=origin)
         if isinstance(result, Rejection):
-            return BadRecord(result.reason, record.heat_id, record.converter)
+            incomplete = classifier.is_incomplete(record)
+            return BadRecord(result.reason, record.heat_id, record.converter, incomplete)
         inputs = classifier.known_inputs(record)
-        text = json.dumps(inputs, ensure_ascii=False)
+        text, fields = json.dumps(inputs, ensure_ascii=False), stored_fields(record, inputs)
         identity = (record.heat_id, record.converter or "", record.time or result.time)
         revision = self._heats.next_revision(*identity, text, repeated=item.repeated)
         if revision is None:
+            self._heats.update_fields(record, now, text, fields)
             return "duplicate"
         result = result.model_copy(update={"revision": revision})
         self._work.transport.stage(result)
         target = inputs.get(classifier.target_column)
-        self._heats.add(
-            result, result.model_dump_json(), text, None if target is None else float(target)
-        )
+        self._heats.add(result, text, None if target is None else float(target), fields)
         self._accuracy_is_old = True
         if self._latest.offer(result):
             dated = self._dated(result) if item.backlog else result
@@ -197,8 +249,7 @@ class HeatStream:
 
     def _join(self, outcome: Outcome) -> str | BadRecord:
         status = self._heats.add_outcome(outcome, utc_now())
-        if status == "ambiguous":
-            reason = "several heats have this number: send `converter` and `time` too"
+        if reason := REFUSED_READINGS.get(status):
             return BadRecord(reason, outcome.heat_id, outcome.converter)
         self._accuracy_is_old = True
         return status
@@ -216,7 +267,11 @@ class HeatStream:
 
     def _publish_rejection(self, record: BadRecord) -> Rejection:
         rejection = Rejection(
-            instance=self._setup.instance, origin=self._setup.origin_of("bof"), **asdict(record)
+            instance=self._setup.instance,
+            origin=self._setup.origin_of(BOF),
+            reason=record.reason,
+            heat_id=record.heat_id,
+            converter=record.converter,
         )
         log.warning("record rejected", extra={"heat": record.heat_id, "cause": record.reason})
         self._work.transport.stage(rejection)
@@ -226,6 +281,32 @@ class HeatStream:
         message.item.ack()
         self._context.metrics.latency("heat", time.monotonic() - message.received)
 
-    def _renew_accuracy(self, classifier: HeatClassifier) -> None:
-        self._accuracy = live_accuracy(self._heats.joined(HEATS_COUNTED), classifier)
+    def _report_incomplete(self) -> None:
+        rejections: list[Rejection] = []
+
+        def publish() -> None:
+            rejections.extend(map(self._publish_rejection, self._parts.take_overdue()))
+
+        if self._work.journal.writable and self._work.commit_or_discard(publish):
+            for rejection in rejections:
+                self._alarms.notify(AlarmSystem.on_rejection, rejection)
+                self._context.metrics.heat("incomplete")
+
+    def _renew_figures(self) -> None:
+        classifier = self._setup.classifier
+        joined = self._heats.joined(HEATS_COUNTED)
+        self._accuracy = live_accuracy(joined, classifier) if classifier else None
         self._accuracy_is_old = False
+        self._renew_drift()
+
+    def _renew_drift(self) -> None:
+        now, past = utc_now(), self._past
+        self._drift = {
+            name: past.drift(latest.converter, max(latest.heat_time or now, now))
+            for name, latest in self._latest.by_converter.items()
+            if past and now - latest.time < IDLE_CONVERTER
+        }
+
+    def _judge_drift(self) -> None:
+        classifier = self._setup.classifier
+        self._alarms.notify(AlarmSystem.on_drift, classifier.id if classifier else "", self._drift)

@@ -95,7 +95,7 @@ def _too_early(values: np.ndarray) -> float | None:
         return None
     low, median = np.quantile(positive, [0.01, 0.5])
     # A weight or a temperature hardly varies, and a small step in it is no sign.
-    return float(min(low, 0.85 * median)) if low > median / 2 else None
+    return float(min(low, 0.8 * median)) if low > median / 2 else None
 
 
 def _usual_range(values: np.ndarray) -> tuple[float, float]:

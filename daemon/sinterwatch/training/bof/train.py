@@ -1,6 +1,7 @@
 """`train bof`: score a model on the later heats, then fit the one to keep on all of them."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -91,14 +92,10 @@ def train_bof(
         files[LAST_HEATS] = _npy(corrector.training_heats)
     HeatClassifier(manifest, files).check_known_answers("the exported graph")
     evaluation = HeatEvaluation(
-        sealed(manifest, files),
-        table,
-        held_out,
-        heats.notices,
-        uncorrected,
-        corrected,
-        training=True,
+        manifest, table, held_out, heats.notices, uncorrected, corrected, training=True
     )
+    manifest = manifest.model_copy(update={"warnings": tuple(evaluation.warnings)})
+    evaluation = replace(evaluation, manifest=sealed(manifest, files))
     write_bundle(out, manifest, files | {REPORT: report_page(evaluation).html()})
     return evaluation
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import HTMLResponse, Response
 
+from sinterwatch.alarms.conditions import BOF
 from sinterwatch.bundle.store import read_manifest
 from sinterwatch.errors import InputError
 from sinterwatch.registry.store import ModelRegistry
@@ -22,18 +23,18 @@ class _Promotion(BaseModel):
 
 
 def show(context: RequestContext) -> Response:
-    registry, configured = (
-        _registry(context),
-        context.site.plant.configured_model(context.camera_name),
-    )
+    name, registry = _stream(context), _registry(context)
+    configured, is_bof = context.site.plant.configured_model(name), name == BOF
     return context.render(
         "models.html",
-        camera=context.camera,
+        stream=context.overview.bof if is_bof else context.camera,
+        is_bof=is_bof,
+        action=_address(name),
         versions=registry.versions()[::-1],
         chosen_path=registry.current(configured),
         configured=configured,
         warnings_of=_warnings,
-        counts=context.site.labels.counts(context.camera_name),
+        counts={} if is_bof else context.site.labels.counts(name),
     )
 
 
@@ -46,7 +47,7 @@ def report(context: RequestContext) -> Response:
 
 
 def promote(context: RequestContext) -> Response:
-    name, plant, version = context.camera_name, context.site.plant, context.read(_Promotion).version
+    name, plant, version = _stream(context), context.site.plant, context.read(_Promotion).version
     _registry(context).promote(
         version,
         user=context.user,
@@ -54,11 +55,11 @@ def promote(context: RequestContext) -> Response:
         validate=partial(plant.validate_model, name),
     )
     context.record("promote", f"{name}: {version}")
-    return context.redirect(link("cameras", name, "models"), f"Promoted {version}.")
+    return context.redirect(_address(name), f"Promoted {version}.")
 
 
 def rollback(context: RequestContext) -> Response:
-    name, plant = context.camera_name, context.site.plant
+    name, plant = _stream(context), context.site.plant
     bundle = _registry(context).rollback(
         user=context.user,
         configured=plant.configured_model(name),
@@ -66,7 +67,7 @@ def rollback(context: RequestContext) -> Response:
     )
     restored = bundle.name if bundle else "no model"
     context.record("rollback", f"{name}: to {restored}")
-    return context.redirect(link("cameras", name, "models"), f"Rolled back to {restored}.")
+    return context.redirect(_address(name), f"Rolled back to {restored}.")
 
 
 def _warnings(bundle: Path) -> list[str]:
@@ -79,4 +80,16 @@ def _warnings(bundle: Path) -> list[str]:
 
 
 def _registry(context: RequestContext) -> ModelRegistry:
-    return ModelRegistry(context.site.state_dir, context.camera_name)
+    return ModelRegistry(context.site.state_dir, _stream(context))
+
+
+def _stream(context: RequestContext) -> str:
+    if "camera" in context.request.path_params:
+        return context.camera_name
+    if context.overview.bof is None:
+        raise HTTPException(404, "The config has no BOF.")
+    return BOF
+
+
+def _address(stream: str) -> str:
+    return link(BOF, "models") if stream == BOF else link("cameras", stream, "models")

@@ -1,0 +1,78 @@
+"""From a nested message to flat fields, under the names that the model knows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jmespath.exceptions import JMESPathError
+from jmespath.parser import ParsedResult
+
+from sinterwatch.bof.settings import RecordSettings
+from sinterwatch.tables.cells import as_text, fold
+
+_VALUE_KEYS, _QUALITY_KEYS = ("value", "v"), ("quality", "q")
+_OPC_DA_GOOD = range(192, 256)
+
+
+class Pairs(tuple[tuple[str, Any], ...]):
+    """A JSON object with all its pairs: a dict would hide a name that comes twice."""
+
+
+def flat_fields(record: Pairs, settings: RecordSettings) -> Iterator[tuple[str, Any]]:
+    """A nested field is named by its path, as in `charge.weight`. An array stays one field."""
+    found = set()
+    for name, value in _leaves(record, settings):
+        found.add(key := fold(name))
+        yield settings.folded_names.get(key, name), value
+    if unmatched := [key for key in settings.paths if fold(key) not in found]:
+        message = plain(record)
+        for key in unmatched:
+            if (value := search(settings.paths[key], message)) is not None:
+                yield settings.names[key], _measured(value, settings)
+
+
+def search(path: ParsedResult, message: object) -> Any:
+    """None also where the message does not suit the expression, as text does not suit `abs`."""
+    try:
+        return path.search(message)
+    except (JMESPathError, TypeError, ValueError, OverflowError):
+        return None
+
+
+def plain(value: object) -> Any:
+    if isinstance(value, Pairs):
+        return {name: plain(each) for name, each in value}
+    return [plain(each) for each in value] if isinstance(value, list) else value
+
+
+def _leaves(pairs: Pairs, settings: RecordSettings, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in pairs:
+        if not isinstance(value, Pairs | list):
+            yield prefix + name, value
+        elif isinstance(value, Pairs) and not _is_measurement(dict(value)):
+            yield from _leaves(value, settings, f"{prefix}{name}.")
+        else:
+            yield prefix + name, _measured(plain(value), settings)
+
+
+def _is_measurement(value: dict[str, Any]) -> bool:
+    # A laboratory's `v` is vanadium.
+    keys = set(map(fold, value))
+    return "value" in keys or {"v", "q"} <= keys
+
+
+def _measured(value: Any, settings: RecordSettings) -> Any:
+    """The value of a `{value, quality}` pair, or None if it is not good. Any other is unchanged."""
+    if not (isinstance(value, dict) and _is_measurement(value)):
+        return value
+    parts = {fold(name): each for name, each in value.items()}
+    quality = next((parts[key] for key in _QUALITY_KEYS if key in parts), None)
+    if quality is not None and not _is_good(fold(as_text(quality)), settings):
+        return None
+    return next(parts[key] for key in _VALUE_KEYS if key in parts)
+
+
+def _is_good(quality: str, settings: RecordSettings) -> bool:
+    if settings.good_qualities:
+        return quality in {fold(str(each)) for each in settings.good_qualities}
+    is_opc_code = quality in map(str, _OPC_DA_GOOD)
+    return is_opc_code or quality.startswith("good") or quality in ("ok", "true")
