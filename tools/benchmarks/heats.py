@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,12 +18,15 @@ from sinterwatch.bof.labels import Tolerances
 from sinterwatch.bof.records import parse_heats
 from sinterwatch.bof.settings import RecordSettings
 from sinterwatch.bof.table import classify_table, score_table
+from sinterwatch.messages.inputs import RecordsInput
+from sinterwatch.service.streams.heats import HeatStream
 from sinterwatch.simulator.converter import write_heats
 from sinterwatch.tables.read import read_table
 from sinterwatch.tables.write import write_csv
 from sinterwatch.training.bof.evaluate import evaluate_bof
 from sinterwatch.training.bof.heats import Columns, read_training_heats
 from sinterwatch.training.bof.train import EARLIER_SHARE, train_bof
+from tests.support.core import Core
 from tools.benchmarks._common import DATA, show, side_by_side
 from tools.benchmarks._heat_peers import Peers
 
@@ -43,6 +47,7 @@ def run(quick: bool) -> None:
             accuracy(folder, quick)
             deployed(folder)
             speed(folder / "earlier")
+            in_the_daemon(folder)
         else:
             print("The public heats are absent: set TEST_DATA_DIR.")
         scale(folder, 500 if quick else 2700)
@@ -194,6 +199,26 @@ def speed(bundle: Path) -> None:
         milliseconds = 1000 * seconds[form] / len(texts)
         show(what, f"{milliseconds:.2f} ms", "under 5 ms", milliseconds < 5)
     show("a table, read and classified", f"{len(table.rows) / seconds['table']:,.0f} heats/s")
+
+
+def in_the_daemon(folder: Path) -> None:
+    core = Core(folder, f'[bof]\nmodel = "{folder / "earlier"}"\n', HeatStream)
+    (stream,), table, seconds = core.streams, read_table(EVRAZ), []
+    for row in table.rows[-WINDOW - 200 :]:
+        heat = dict(zip(table.names, row, strict=True))
+        for kind in ("heats", "outcomes"):
+            stream.handle(RecordsInput(kind, json.dumps(heat).encode(), "key"))
+            start = time.process_time()
+            stream._answer_group()
+            seconds.append(time.process_time() - start)
+    heat, reading = 1000 * np.median(np.reshape(seconds, (-1, 2))[WINDOW:], axis=0)
+    show(
+        "one heat with the journal's reads and commit: CPU",
+        f"{heat:.2f} ms",
+        "under 5 ms",
+        heat < 5,
+    )
+    show("  its reading, with the bias", f"{reading:.2f} ms")
 
 
 def scale(folder: Path, count: int) -> None:

@@ -24,6 +24,7 @@ _CLIP, _DUD = 1.5, 4.0  # in standard deviations from the median of the misses b
 _ENOUGH_READINGS = 150  # with fewer, the interval leans on training's misses
 # Nobody knows how long ago training's heats were, so only what their inputs explain carries over.
 _TRAINING_AGE = 1000
+_BLOCK = 70  # rows of the matrix that stay in the cache
 
 
 class PastHeat(NamedTuple):
@@ -66,9 +67,8 @@ class Corrector:
         if self.covariance and len(read):
             rows = np.array([*(past[row].features for row in read.tolist()), features])
             correction, misses = self._predict(self.covariance, rows, len(past) - read, misses)
+            below = self._moved(below, correction)
         low, high = self._interval(misses)
-        if self.covariance and len(read):
-            below = _moved(below, correction, self.deviation, deviation((low, high)))
         centre = expected + correction
         interval = (centre + low, centre + high)
         return Estimate(below, centre, interval, correction if self.covariance else None)
@@ -90,7 +90,9 @@ class Corrector:
         # With the values as one more row, the Cholesky factor ends with their whitened form.
         count = len(values)
         matrix = np.zeros((count + 2, count + 2))
-        matrix[:-1, :-1] = covariance_matrix(covariance, features, ages)
+        for start in range(0, count + 1, _BLOCK):  # only the lower triangle is read
+            end = min(start + _BLOCK, count + 1)
+            matrix[start:end, :end] = covariances(covariance, features[:end], ages[:end], start)
         matrix[-1, :count], matrix[-1, -1] = values, 1e15
         factor = np.linalg.cholesky(matrix)
         whitened = factor[-1, :count]
@@ -98,6 +100,10 @@ class Corrector:
         bound = MAX_CORRECTION_CELSIUS
         correction = np.clip(factor[count, :count] @ whitened, -bound, bound)
         return float(correction), misses - predicted.clip(-bound, bound)
+
+    def _moved(self, below: np.ndarray, correction: float) -> np.ndarray:
+        logistic_scale = self.deviation * _NORMAL_INTERVAL / (2 * np.log(9))
+        return 1 / (1 + np.exp(correction / logistic_scale - log_odds(below)))
 
     def _interval(self, misses: np.ndarray) -> tuple[float, float]:
         if not len(misses):
@@ -122,18 +128,19 @@ def robust_misses(misses: np.ndarray, deviation: float) -> np.ndarray:
     return np.where(abs(steps) > _DUD, np.nan, medians + deviation * steps.clip(-_CLIP, _CLIP))
 
 
-def covariance_matrix(covariance: Covariance, features: np.ndarray, ages: np.ndarray) -> np.ndarray:
-    """(n_heats, n_heats), for heats that were `ages` heats ago. It is linear in the five parts."""
+def covariances(
+    covariance: Covariance, features: np.ndarray, ages: np.ndarray, start: int = 0
+) -> np.ndarray:
+    """Of the heats from `start` on with all of them, which were `ages` heats ago."""
     # Single precision is twice as fast, and the noise is far larger than what it rounds away.
-    scaled = (features / covariance.feature_spread).astype(np.float32)
-    products = scaled @ scaled.T
-    halves = products.diagonal() / 2
-    matrix = covariance.similar * _fading(halves + halves[:, None] - products)
+    scaled, ages = features.astype(np.float32) / covariance.feature_spread, ages.astype(np.float32)
+    products, halves = scaled[start:] @ scaled.T, np.einsum("ij,ij->i", scaled, scaled) / 2
+    matrix = covariance.similar * _fading(halves + halves[start:, None] - products)
     matrix += covariance.linear * products
-    lags = abs(np.subtract.outer(*[ages.astype(np.float32)] * 2))
+    lags = abs(ages - ages[start:, None])
     matrix += covariance.recent * _fading(lags / _RECENT_HEATS)
     matrix += covariance.drift * _fading(lags / _DRIFT_HEATS)
-    matrix[np.diag_indices(len(ages))] += covariance.noise
+    matrix.flat[start :: len(ages) + 1] += covariance.noise
     return matrix
 
 
@@ -146,10 +153,3 @@ def _fading(distances: np.ndarray) -> np.ndarray:
 def log_odds(chances: np.ndarray) -> np.ndarray:
     chances = chances.clip(1e-12, 1 - 1e-12)
     return np.log(chances / (1 - chances))
-
-
-def _moved(below: np.ndarray, correction: float, before: float, after: float) -> np.ndarray:
-    """The same distribution, moved by the correction and as wide as the misses now are."""
-    logistic_scale = before * _NORMAL_INTERVAL / (2 * np.log(9))
-    moved = (log_odds(below) - correction / logistic_scale) * before / after
-    return (1 + np.tanh(moved / 2)) / 2

@@ -16,7 +16,6 @@ SAME_HEAT_SECONDS = 7 * 86_400
 # No reblow or coolant moves the bath this far, so one of two such readings is a failed probe.
 MAX_REBLOW_CELSIUS = 100
 USUAL_TARGET_CELSIUS = 1650
-_MAX_REVISIONS = 10  # per heat, on average, that are read to find the recent heats
 
 # Conditions on the table `heats`. A faulty sender may give all its records one number, so SQLite
 # is asked for the one row that matters, and not for all of that number's.
@@ -35,13 +34,7 @@ class Revision(NamedTuple):
     inputs: str
 
 
-class RecentHeat(NamedTuple):
-    seq: int
-    heat_id: str
-    time: float
-    end_temp: float | None
-
-
+RecentHeat = tuple[int, str, float, float | None]  # seq, number, time and reading
 OutcomeStatus = Literal["accepted", "corrected", "withdrawn", "duplicate", "second", "ambiguous"]
 
 
@@ -154,17 +147,17 @@ class HeatStore:
     def recent(self, converter: str | None, until: datetime, count: int) -> list[RecentHeat]:
         """A converter's last heats, oldest first: the revision with the reading, or the first."""
         rows = self._journal.database.execute(
-            "SELECT heats.seq, heats.heat_id, heats.time, end_temp, revision FROM heats "
+            "SELECT heats.seq, heats.heat_id, heats.time, end_temp FROM heats "
             "LEFT JOIN outcomes ON prediction = heats.seq "
-            "WHERE heats.converter = ? AND heats.time <= ? "
+            "WHERE heats.converter = ? AND heats.time <= ? AND (revision = 1 OR end_temp) "
             "ORDER BY heats.time DESC, heats.seq DESC LIMIT ?",
-            (converter or "", until.timestamp(), _MAX_REVISIONS * count),
+            (converter or "", until.timestamp(), 2 * count),
         )
         heats: dict[str, RecentHeat] = {}
-        for seq, heat_id, time, end_temp, revision in rows:
-            known = heats.get(heat_id)
-            if (end_temp and not (known and known.end_temp)) or (revision == 1 and not known):
-                heats[heat_id] = RecentHeat(seq, heat_id, time, end_temp)
+        for row in rows:
+            _, heat_id, _, end_temp = row
+            if heat_id not in heats or (end_temp and heats[heat_id][3] is None):
+                heats[heat_id] = row
                 if len(heats) == count:
                     break
         rows.close()

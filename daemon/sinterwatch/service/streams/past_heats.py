@@ -37,7 +37,7 @@ class PastHeats:
     def before(self, record: HeatRecord, now: datetime) -> list[PastHeat]:
         """Never with the heat's own reading, which may have come first."""
         recent = self._heats.recent(record.converter, record.time or now, WINDOW + 1)
-        return self._past([each for each in recent if each.heat_id != record.heat_id])
+        return self._past([each for each in recent if each[1] != record.heat_id])
 
     def drift(self, converter: str | None, until: datetime) -> Drift:
         recent = self._heats.recent(converter, until, WINDOW)

@@ -14,7 +14,7 @@ from sinterwatch.bof.correction import (
     Corrector,
     Estimate,
     PastHeat,
-    covariance_matrix,
+    covariances,
     deviation,
     robust_misses,
 )
@@ -109,7 +109,7 @@ def _likeliest(
 
     singles = [covariance(shares) for shares in np.eye(len(_MIN_SHARES))]
     prepared = [
-        (np.array([covariance_matrix(each, features, ages) for each in singles], float), misses)
+        (np.array([covariances(each, features, ages) for each in singles], float), misses)
         for features, ages, misses in runs
     ]
     count = sum(len(misses) for _, misses in prepared)
