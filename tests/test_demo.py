@@ -29,13 +29,20 @@ def test_it_shows_states_heats_and_an_alarm(tmp_path, sim_sinter_bundle, sim_bof
 
     (tmp_path / "sinter").symlink_to(sim_sinter_bundle)
     (tmp_path / "bof").symlink_to(sim_bof_bundle)
-    ports = [f"--{name}-port={free_port()}" for name in ("mqtt", "metrics", "web")]
+    ports = [
+        f"--{name}-port={free_port()}" for name in ("mqtt", "metrics", "web", "modbus", "opcua")
+    ]
     command = [*SINTERWATCH, "demo", "--folder", tmp_path, *ports]
     env = os.environ | {"PYTHONPATH": str(site), "PYTHONUNBUFFERED": "1"}
     with shown.open("w") as out:
         demo = subprocess.Popen(command, cwd=tmp_path, env=env, stdout=out, stderr=out)
     try:
-        wanted = ("strand1  under", "°C expected", "ALARM raised: strand1/abnormal")
+        wanted = (
+            "strand1  under",
+            "°C expected",
+            ", burn_through 2",
+            "ALARM raised: strand1/abnormal",
+        )
 
         def all_shown():
             assert demo.poll() is None, shown.read_text()

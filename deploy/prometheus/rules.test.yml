@@ -148,6 +148,18 @@ tests:
         eval_time: 20m
         exp_samples: [{ labels: '{alertname="SinterwatchRetrainingDue"}', value: 1 }]
 
+  - name: one signal is lost for good, and one for a moment
+    interval: 1m
+    input_series:
+      - *up
+      - { series: 'sinterwatch_signal_lost{camera="a", signal="speed"}', values: 1x20 }
+      - { series: 'sinterwatch_signal_lost{camera="a", signal="running"}', values: 0x15 1x5 }
+    promql_expr_test:
+      - <<: *quiet
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="SinterwatchSignalLost", camera="a", signal="speed"}', value: 1 }
+
   - name: a camera on a poor link
     interval: 1m
     input_series:

@@ -109,6 +109,13 @@ groups:
         annotations:
           summary: "{{ $labels.camera }} loses over 5% of its frames. Check its link and the load."
 
+      - alert: SinterwatchSignalLost
+        expr: sinterwatch_signal_lost == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.camera }} has lost its signal {{ $labels.signal }}. Run `sinterwatch check`."
+
       - alert: SinterwatchArchiveStopped
         expr: sinterwatch_archive_ok == 0
         for: 15m

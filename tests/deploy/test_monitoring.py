@@ -74,7 +74,7 @@ def demo(tmp_path, sim_sinter_bundle, sim_bof_bundle):
     """The demo's ports, and a Prometheus that scrapes it each second."""
     (tmp_path / "sinter").symlink_to(sim_sinter_bundle)
     (tmp_path / "bof").symlink_to(sim_bof_bundle)
-    ports = {name: free_port() for name in ("mqtt", "metrics", "web")}
+    ports = {name: free_port() for name in ("mqtt", "metrics", "web", "modbus", "opcua")}
     options = [f"--{name}-port={port}" for name, port in ports.items()]
     config = (DEPLOY / "prometheus" / "prometheus.yml").read_text()
     for shipped, ours in {"15s": "1s", "9814": ports["metrics"], "rules.yml": RULES}.items():

@@ -93,6 +93,22 @@ def strand() -> list:
         over_time("Evenness", "percentunit", "evenness", "red_layer_evenness_ratio"),
         over_time("Discharge period", "s", "period", "discharge_period_seconds").span(12),
         over_time("Strand speed, as the plant sends it", "none", "speed", "strand_speed").span(12),
+        over_time(
+            "Thickness, by the bed's height", "lengthm", "red layer", "red_layer_thickness_meters"
+        ),
+        graph(
+            "Plant signals",
+            "none",
+            {"{{signal}} {{unit}}": 'sinterwatch_signal_value{camera, signal!~"running|speed"}'},
+            width=8,
+        ),
+        timeline(
+            "Lost signals",
+            {"{{signal}}": "sinterwatch_signal_lost{camera}"},
+            {1: ("lost", WARNING)},
+        )
+        .span(8)
+        .height(8),
         timeline(
             "Alarms", {"{{condition}}": 'sinterwatch_alarm_active{source="$camera"}'}, STANDS
         ).height(9),

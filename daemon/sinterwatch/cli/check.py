@@ -5,7 +5,7 @@ from sinterwatch.errors import InputError
 
 
 def check(config: ConfigFile) -> None:
-    """Test the config, bundles, broker and cameras. A running daemon is left alone."""
+    """Test the config, bundles, broker, cameras and signals. A running daemon is left alone."""
     from sinterwatch.config.load import load_config
     from sinterwatch.service.checks import check_all
 

@@ -23,6 +23,8 @@ def demo(
     mqtt_port: Port = None,
     metrics_port: Port = None,
     web_port: Port = None,
+    modbus_port: Port = None,
+    opcua_port: Port = None,
 ) -> None:
     """Train on simulated data, run the daemon on a simulated plant, and show what it says."""
     from sinterwatch.demo.run import run_demo
@@ -31,5 +33,11 @@ def demo(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = folder or cache_folder() / f"demo-{__version__}"
     run_demo(
-        folder, float("inf") if duration is None else duration, mqtt_port, metrics_port, web_port
+        folder,
+        float("inf") if duration is None else duration,
+        mqtt=mqtt_port,
+        metrics=metrics_port,
+        web=web_port,
+        modbus=modbus_port,
+        opcua=opcua_port,
     )

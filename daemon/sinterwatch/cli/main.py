@@ -24,6 +24,7 @@ from sinterwatch.cli import (
     run,
     simulate,
     survey,
+    tags,
     take_over,
     train_bof,
     train_sinter,
@@ -45,6 +46,7 @@ app.command()(demo.demo)
 app.command()(survey.survey)
 app.command()(run.run)
 app.command()(check.check)
+app.command()(tags.tags)
 app.command()(take_over.take_over)
 app.command()(probe.probe)
 app.command()(classify.classify)

@@ -113,7 +113,7 @@ def _describe(problem: ErrorDetails) -> str:
         return f"unknown key {key}{_suggest(place[-1].lower(), _keys_at(place[:-1]))}"
     if problem["type"] == "missing":
         return f"{key} is missing"
-    return f"{key}: {problem['msg'].removeprefix('Value error, ')}"
+    return f"{key}: {problem['msg'].removeprefix('Value error, ')}".removeprefix(": ")
 
 
 def _suggest(name: str, known: list[str]) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from sinterwatch.alarms.conditions import BOF, DAEMON
 from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
@@ -17,6 +17,14 @@ from sinterwatch.errors import InputError
 from sinterwatch.journal.settings import JournalSettings
 from sinterwatch.messages.envelope import Origin
 from sinterwatch.mqtt.settings import MqttSettings
+from sinterwatch.plc.layout import Layout
+from sinterwatch.plc.settings import (
+    BLOCK,
+    ModbusSettings,
+    OpcUaServerSettings,
+    OpcUaSettings,
+    RegisterBase,
+)
 from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.settings import Address, ConfigPath, Listen, Settings
 from sinterwatch.signals.settings import Signal, SignalSettings, check_signals
@@ -53,6 +61,10 @@ class CameraSettings(CaptureSettings, ModelSettings):
         le=86_400,
         description=f"How long a verdict holds. Default: {KEY_FRAME_VALID_SECONDS} for key frames "
         f"and a followed folder; else {EVERY_FRAME_VALID_SECONDS}, or three frames if longer.",
+    )
+    register_base: RegisterBase | None = Field(
+        default=None,
+        description="The first of its Modbus registers. Default: 100, 200 and so on, in order.",
     )
     alarms: CameraAlarmSettings = Field(default_factory=CameraAlarmSettings)
     signals: Annotated[dict[str, SignalSettings], AfterValidator(check_signals)] = Field(default={})
@@ -120,12 +132,36 @@ class Config(Settings):
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
     metrics: MetricsSettings = Field(default_factory=MetricsSettings)
     web: WebSettings = Field(default_factory=WebSettings)
+    modbus: ModbusSettings | None = None
+    opcua: OpcUaSettings | None = None
     cameras: dict[Annotated[str, AfterValidator(_camera_name)], CameraSettings] = Field(default={})
     bof: BofSettings | None = None
+    opcua_servers: dict[str, OpcUaServerSettings] = Field(default={})
     alarms: AlarmSettings = Field(default_factory=AlarmSettings)
     journal: JournalSettings = Field(default_factory=JournalSettings)
     archive: ArchiveSettings = Field(default_factory=ArchiveSettings)
     log: LogSettings = Field(default_factory=LogSettings)
+
+    @model_validator(mode="after")
+    def _check_plant_links(self) -> Self:
+        for camera, name, signal in self.signals:
+            if signal.source == "register" and not self.modbus:
+                raise ValueError(f"cameras.{camera}.signals.{name}: a register needs [modbus]")
+        urls = {signal.settings.opcua for signal in self.signals}
+        for name, server in self.opcua_servers.items():
+            if server.url not in urls:
+                raise ValueError(f"opcua_servers.{name}: no signal has opcua = {server.url!r}")
+        if self.modbus:
+            self.layout.check(self.signals)
+        return self
+
+    @property
+    def layout(self) -> Layout:
+        cameras = {
+            name: camera.register_base or BLOCK * number
+            for number, (name, camera) in enumerate(self.cameras.items(), start=1)
+        }
+        return Layout(cameras, self.modbus.converters if self.modbus else {})
 
     @property
     def streams(self) -> dict[str, CameraSettings | BofSettings]:

@@ -6,6 +6,7 @@ import time
 
 from rich.console import Console
 
+from sinterwatch.demo.plc import SimulatedPlc
 from sinterwatch.messages.alarms import Event
 from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.envelope import Message
@@ -19,7 +20,8 @@ SECONDS_PER_HEAT = 4
 
 
 class SimulatedPlant:
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, modbus_port: int) -> None:
+        self._plc = SimulatedPlc(modbus_port)
         self._console = Console(markup=False, highlight=False, soft_wrap=True)
         # Another seed than training's, so that the model has seen none of these heats.
         self._heats = enumerate(itertools.cycle(simulate_heats(1000, seed=1)), start=1001)
@@ -31,6 +33,7 @@ class SimulatedPlant:
 
     def step(self) -> None:
         self._connection.poll(0.2)
+        self._plc.step()
         if time.monotonic() < self._next_heat:
             return
         self._next_heat = time.monotonic() + SECONDS_PER_HEAT
@@ -43,6 +46,7 @@ class SimulatedPlant:
         self._connection.publish(HEATS, json.dumps(record), retain=False)
 
     def close(self) -> None:
+        self._plc.close()
         self._connection.close()
 
     def _print_message(self, delivery: Delivery) -> None:
@@ -57,6 +61,8 @@ class SimulatedPlant:
             self._print_line(result, _describe_heat(result), "cyan")
         else:
             verdict = Verdict.model_validate_json(delivery.payload)
+            if verdict.red_layer:
+                self._plc.thickness = verdict.red_layer.thickness
             style = "" if verdict.state == "normal" else "yellow"
             self._print_line(verdict, _describe_verdict(verdict), style)
 
@@ -69,6 +75,8 @@ def _describe_verdict(verdict: Verdict) -> str:
     text += f"{verdict.confidence:>4.0%}" if verdict.quality == "good" else f"({verdict.reason})"
     if layer := verdict.red_layer:
         text += f"  red layer {layer.thickness:.2f} of the bed, peak {layer.peak_celsius:.0f} °C"
+        for name, value in verdict.signals.items():
+            text += f", {name} {value:g}" if isinstance(value, float) else ""
     return text
 
 

@@ -18,6 +18,8 @@ from sinterwatch.progress import say
 # A pallet every two seconds, drifting out of normal in each direction in turn.
 STRAND = "sim://?speed=12&fps=5&period=24&states=normal:3,under:10,normal:10,over:10,normal:7"
 
+USUAL_PORTS = {"mqtt": 1883, "metrics": 9814, "web": 8814, "modbus": 5020, "opcua": 4840}
+
 CONFIG = """
 [mqtt]
 port = {mqtt}
@@ -29,12 +31,21 @@ listen = "127.0.0.1:{metrics}"
 [web]
 listen = "127.0.0.1:{web}"
 
+[modbus]
+listen = "127.0.0.1:{modbus}"
+
+[opcua]
+listen = "127.0.0.1:{opcua}"
+
 [log]
 level = "warning"
 
 [cameras.strand1]
 source = "{strand}"
 model = {sinter}
+red_layer.bed_height_mm = 700
+signals.speed = {{ register = 1001, scale = 0.01, unit = "m/min" }}
+signals.burn_through = {{ register = 1002, scale = 0.1, unit = "wind box" }}
 
 [bof]
 model = {bof}
@@ -42,25 +53,22 @@ allow_simulated = true
 """
 
 
-def run_demo(
-    folder: Path, seconds: float, mqtt: int | None, metrics: int | None, web: int | None
-) -> None:
+def run_demo(folder: Path, seconds: float, **given: int | None) -> None:
     sinter, bof = train_bundles(folder.absolute())
-    ports = {
-        "mqtt": mqtt or _free_port(1883),
-        "metrics": metrics or _free_port(9814),
-        "web": web or _free_port(8814),
-    }
+    ports = {name: given[name] or _free_port(usual) for name, usual in USUAL_PORTS.items()}
     start_broker(ports["mqtt"])
     texts = {"sinter": str(sinter), "bof": str(bof)}
     quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in texts.items()}
-    with tempfile.TemporaryDirectory() as state, closing(SimulatedPlant(ports["mqtt"])) as plant:
+    plant = SimulatedPlant(ports["mqtt"], ports["modbus"])
+    with tempfile.TemporaryDirectory() as state, closing(plant):
         config = Path(state, "sinterwatch.toml")
         config.write_text(CONFIG.format(strand=STRAND, **ports, **quoted), "utf-8")
         say("\nAll of this is simulated. Ctrl-C stops it.")
         say(f"  page     http://127.0.0.1:{ports['web']}/")
         say(f"  metrics  http://127.0.0.1:{ports['metrics']}/metrics")
         say(f"  MQTT     127.0.0.1:{ports['mqtt']}, topics sinterwatch/#")
+        say(f"  Modbus   127.0.0.1:{ports['modbus']}, the state code in holding register 100")
+        say(f"  OPC UA   opc.tcp://127.0.0.1:{ports['opcua']}, node ns=2;s=strand1.state")
         say(f"  reports  {sinter / 'report.html'} and {bof / 'report.html'}\n")
         _run_daemon(config, plant, time.monotonic() + seconds)
 

@@ -1,4 +1,4 @@
-"""Tries a config's bundles, broker and cameras, without disturbing a daemon that is running."""
+"""Tries a config's bundles, broker, cameras and signals. A running daemon is not disturbed."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +18,7 @@ from sinterwatch.mqtt.connection import BrokerError
 from sinterwatch.mqtt.presence import Presence
 from sinterwatch.mqtt.probes import check_access, fetch_verdict
 from sinterwatch.service.setup import Setup, load_setup
+from sinterwatch.service.signal_checks import signal_checks
 from sinterwatch.sinter.selector import SelectedFrame
 from sinterwatch.sinter.verdicts import is_fault
 from sinterwatch.web.tls import tls_context, valid_until
@@ -43,6 +44,7 @@ def check_all(config: Config) -> Iterator[Finding]:
         # A camera serves one client, or slows down for a second.
         in_use = running and not camera.is_replay
         checks[f"{name} source"] = partial(_reported if in_use else _first_frame, setup, name)
+    checks |= signal_checks(config)
     for subject, check in checks.items():
         try:
             yield Finding(subject, True, check())

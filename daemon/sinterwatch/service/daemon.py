@@ -35,6 +35,7 @@ from sinterwatch.service.dispatcher import Dispatcher
 from sinterwatch.service.inbox import Inbox
 from sinterwatch.service.listeners import Listeners
 from sinterwatch.service.notify import Systemd
+from sinterwatch.service.plant_links import PlantLinks
 from sinterwatch.service.reload import changed_keys, reload_setup
 from sinterwatch.service.setup import Setup, chosen_bundles, load_setup
 from sinterwatch.service.streams.alarms import AlarmStream
@@ -109,6 +110,7 @@ class Daemon:
         config.mqtt.verify_files()
         self._journal = Journal(config.state_dir, config.journal)
         outbox, post = Outbox(self._journal), self._inbox.post
+        self._links = PlantLinks(config, self._journal, post)
         presence = Presence(
             config.mqtt,
             setup.instance,
@@ -150,6 +152,7 @@ class Daemon:
         for name, client in clients.items():
             supervisor.start(name, partial(self._when_room, client.step))
         inputs.callback(supervisor.stop, *workers, *clients)
+        self._links.start(self._dispatcher, supervisor, self._listeners, inputs)
 
     def _serve_metrics(self, cleanup: ExitStack, address: Address) -> None:
         cleanup.enter_context(serve(self._metrics, address))
@@ -188,6 +191,7 @@ class Daemon:
                 self._report_refusal(self._file_refusal or refusal)
             self._lock.renew()
             self._listeners.retry()
+            self._links.follow(self._setup.config)
             self._supervisor.check()
             self._systemd.alive(self.overview())
 

@@ -5,8 +5,9 @@ from sinterwatch.errors import InputError
 from sinterwatch.service.setup import Setup, load_setup
 from sinterwatch.settings import Settings
 
-READ_AT_START = ("state_dir", "mqtt", "metrics", "journal")  # and a part of `web`
-OF_A_CAMERA = ("signals",)
+# And a part of `web`.
+READ_AT_START = ("state_dir", "mqtt", "metrics", "journal", "modbus", "opcua", "opcua_servers")
+OF_A_CAMERA = ("signals", "register_base")
 
 
 def reload_setup(running: Setup, config: Config) -> Setup:
