@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from jmespath.exceptions import JMESPathError
-from jmespath.parser import ParsedResult
-
 from sinterwatch.bof.settings import RecordSettings
 from sinterwatch.tables.cells import as_text, fold
+from sinterwatch.tables.json_paths import find
 
 _VALUE_KEYS, _QUALITY_KEYS = ("value", "v"), ("quality", "q")
 _OPC_DA_GOOD = range(192, 256)
@@ -26,15 +24,15 @@ def flat_fields(record: Pairs, settings: RecordSettings) -> Iterator[tuple[str, 
     if unmatched := [key for key in settings.paths if fold(key) not in found]:
         message = plain(record)
         for key in unmatched:
-            if (value := search(settings.paths[key], message)) is not None:
+            if (value := search(key, message)) is not None:
                 yield settings.names[key], _measured(value, settings)
 
 
-def search(path: ParsedResult, message: object) -> Any:
+def search(path: str, message: object) -> Any:
     """None also where the message does not suit the expression, as text does not suit `abs`."""
     try:
-        return path.search(message)
-    except (JMESPathError, TypeError, ValueError, OverflowError):
+        return find(path, message)
+    except ValueError:
         return None
 
 

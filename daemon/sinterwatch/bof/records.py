@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
-import jmespath
-
 from sinterwatch.bof.fields import Pairs, flat_fields, plain, search
 from sinterwatch.bof.labels import COLDEST_CELSIUS, HOTTEST_CELSIUS, is_steel_temperature
 from sinterwatch.bof.settings import RecordSettings
@@ -197,7 +195,7 @@ def _by_name(
 def _is_final(message: Pairs, settings: RecordSettings) -> bool:
     if settings.score_when is None:
         return True
-    found = search(jmespath.compile(settings.score_when), plain(message))  # jmespath caches it
+    found = search(settings.score_when, plain(message))
     return bool(found)
 
 

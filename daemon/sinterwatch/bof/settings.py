@@ -7,13 +7,11 @@ from functools import cached_property
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-import jmespath
-from jmespath.exceptions import JMESPathError
-from jmespath.parser import ParsedResult
 from pydantic import Field, field_validator
 
 from sinterwatch.settings import Settings
 from sinterwatch.tables.cells import fold
+from sinterwatch.tables.json_paths import check_path
 from sinterwatch.tables.times import parse_timestamp
 
 
@@ -80,7 +78,7 @@ class RecordSettings(Settings):
     @classmethod
     def _is_a_path(cls, expression: str | None) -> str | None:
         if expression is not None:
-            _compile(expression)
+            check_path(expression)
         return expression
 
     @field_validator("names", "units")
@@ -90,7 +88,7 @@ class RecordSettings(Settings):
             raise ValueError("two names differ only in letter case or spacing: keep one")
         for name in by_name:
             if "[?" in name:  # any other text may be a field's own name
-                _compile(name)
+                check_path(name)
         return by_name
 
     @cached_property
@@ -98,19 +96,11 @@ class RecordSettings(Settings):
         return {fold(name): ours for name, ours in self.names.items()}
 
     @cached_property
-    def paths(self) -> dict[str, ParsedResult]:
+    def paths(self) -> list[str]:
         """The keys of `names` that can be read as a JMESPath of more than a name."""
-        paths = {}
+        paths = []
         for name in self.names:
             with suppress(ValueError):
                 if not name.isidentifier():
-                    paths[name] = _compile(name)
+                    paths.append(check_path(name))
         return paths
-
-
-def _compile(expression: str) -> ParsedResult:
-    try:
-        return jmespath.compile(expression)
-    except JMESPathError as error:
-        cause = str(error).splitlines()[0].rstrip(":")
-        raise ValueError(f"{expression!r} is not a JMESPath: {cause}") from None

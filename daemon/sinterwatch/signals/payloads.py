@@ -11,6 +11,7 @@ from sinterwatch.messages.inputs import Reading
 from sinterwatch.signals.settings import RUNNING, SPEED, Signal, SignalSettings
 from sinterwatch.signals.values import reading_of, unknown
 from sinterwatch.tables.cells import fold
+from sinterwatch.tables.json_paths import find
 from sinterwatch.tables.times import parse_timestamp
 
 MAX_BYTES = 1_000_000
@@ -30,7 +31,7 @@ class Payload:
         """None if it says nothing of this signal: many gateways send only what has changed."""
         try:
             return self._readings(signal)
-        except (ValueError, TypeError, RecursionError) as error:  # JMESPath raises all three
+        except (ValueError, RecursionError) as error:
             return [unknown(signal, str(error).partition("\n")[0][:200])]
 
     def strand_readings(self, camera: str) -> list[Reading]:
@@ -126,11 +127,7 @@ class Payload:
 
 
 def _search(path: str | None, document: Any) -> Any:
-    if path is None:
-        return document
-    import jmespath
-
-    return jmespath.search(path, document)
+    return find(path, document) if path else document
 
 
 def _listed(found: Any) -> list[Any]:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, model_validator
 
 from sinterwatch.settings import ConfigPath, Settings
+from sinterwatch.tables.json_paths import check_path
 
 RUNNING, SPEED, BED_HEIGHT = "running", "speed", "bed_height"
 MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
@@ -25,16 +26,6 @@ _KEYS_OF: dict[Source, set[str]] = {
 }
 
 
-def _jmespath(expression: str) -> str:
-    import jmespath
-
-    try:
-        jmespath.compile(expression)
-    except ValueError as error:
-        raise ValueError(f"this is not JMESPath: {str(error).splitlines()[0]}") from None
-    return expression
-
-
 def _topic(topic: str) -> str:
     *parents, last = topic.split("/")
     wrong = [part for part in (*parents, last) if len(part) > 1 and {"+", "#"} & set(part)]
@@ -50,7 +41,7 @@ def _opcua_url(url: str) -> str:
     return url
 
 
-JmesPath = Annotated[str, AfterValidator(_jmespath)]
+JmesPath = Annotated[str, AfterValidator(check_path)]
 OpcUaUrl = Annotated[str, AfterValidator(_opcua_url)]
 
 
