@@ -46,6 +46,7 @@ def survey(
 ) -> None:
     """Find and measure the pallets in recordings, and propose a config."""
     import cv2
+    import numpy as np
     from pydantic import ValidationError
 
     from sinterwatch.capture.settings import CaptureSettings
@@ -75,6 +76,9 @@ def survey(
         raise InputError(explain(error)) from None
 
     cv2.setNumThreads(0)  # whole frames are shared among the cores instead
+    # Once glibc has freed a block this large, it reuses the frames' memory. Until then it maps
+    # each frame anew, which costs more than reading it.
+    np.empty(30 * 2**20, np.uint8)
     found = run_survey(
         sources,
         out,

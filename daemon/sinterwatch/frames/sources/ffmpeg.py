@@ -26,7 +26,7 @@ def open_video(
     parameters = [
         *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, milliseconds),
         *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, milliseconds),
-        *(cv2.CAP_PROP_N_THREADS, 1),  # each further thread holds back one frame
+        *(cv2.CAP_PROP_N_THREADS, 1 if live else 2),  # each further thread holds back one frame
     ]
     # As bytes, since OpenCV crashes on a file name that is not UTF-8.
     return cv2.VideoCapture(os.fsencode(location), cv2.CAP_FFMPEG, parameters)  # type: ignore[call-overload]
@@ -34,4 +34,4 @@ def open_video(
 
 def next_picture(video: cv2.VideoCapture) -> np.ndarray | None:
     delivered, picture = video.read()
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB, dst=picture) if delivered else None
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB) if delivered else None
