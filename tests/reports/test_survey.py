@@ -73,7 +73,7 @@ def test_frames_give_the_daemons_pallets_and_can_be_labelled_where_they_lie(tmp_
     verdicts, page = survey(folder, out=(out := tmp_path / "out"))
     assert_finds_each_pallet(verdicts)
     assert "30.frame: the file is empty" in page and "screenshot.png: it differs" in page
-    assert "<b>tail" not in page
+    assert "<b>tail" not in page and "no times" not in page
 
     pasted = page.partition("<pre>")[2].partition("</pre>")[0].replace("&#34;", '"')
     camera = CameraSettings(source=str(folder), **tomllib.loads(pasted)["cameras"]["strand1"])

@@ -25,7 +25,7 @@ Site = tuple[Iterable[Frame | None], np.ndarray]
 
 def run(quick: bool) -> None:
     cv2.setNumThreads(0)
-    seeds = range(FIRST_SITE, FIRST_SITE + (3 if quick else 12))
+    seeds = range(FIRST_SITE, FIRST_SITE + (3 if quick else 8))
     _score("our simulator", _our_sites(seeds))
     if DATA.is_dir():
         tails = (SecondTail(DATA, seed, PALLETS) for seed in seeds)

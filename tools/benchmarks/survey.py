@@ -1,7 +1,7 @@
 """`sinterwatch survey` on 1024x768 at 9 Hz, beside only reading or decoding the same recording.
 
-A few minutes are simulated, and then repeated by hard links. An hour's figure is the line through
-the times of one lap and of several, so it includes the start and the first look at the corners.
+Four minutes are simulated, and repeated by hard links to make an hour. The frames of that hour
+therefore come from memory. One lap is also read from the disk, as a real hour's 51 GB would be.
 """
 
 import os
@@ -10,11 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 from sinterwatch.frames.files import write_frame
 from sinterwatch.simulator.options import Options
@@ -43,35 +43,32 @@ class Cost(NamedTuple):
 
 
 def run(quick: bool) -> None:
-    laps = 2 if quick else 4
+    laps = 2 if quick else 15
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        lap_seconds = _record(folder)
-        in_an_hour = (3600 / lap_seconds - 1) / (laps - 1)
-        for kind, plain, options in (
-            ("frames", READ, []),
-            ("video", DECODE, []),
-            ("video", DECODE, ["--palette=inferno", "--span=0,1300"]),
-        ):
-            one, many = folder / kind, folder / f"{kind}-laps"
-            for lap in range(laps if not many.exists() else 0):
-                shutil.copytree(one, many / str(lap), copy_function=os.link)
-            costs = np.array([[_read(plain, s), _survey(s, options)] for s in (one, many)])
-            read, survey = (Cost(*each) for each in costs[0] + in_an_hour * (costs[1] - costs[0]))
-            _compare(f"an hour of {kind}{' with a palette' if options else ''}", read, survey)
-            short, long = costs[:, 1, 2]
-            lengths = f"{lap_seconds / 60:.0f} and {laps * lap_seconds / 60:.0f} min"
-            show(
-                f"  memory for {lengths}", f"{short:.0f}, {long:.0f} MB", "flat", long < 1.1 * short
-            )
-        # An hour of frames is 51 GB, so in practice it comes from the disk and not from memory.
-        corners = [f"--corners={OPTIONS.corners}"]
+        # A child's peak memory starts at its parent's, so this process must stay small.
+        with ProcessPoolExecutor(1) as pool:
+            minutes = pool.submit(_record, folder).result() / 60
+        for kind in ("frames", "video"):
+            for lap in range(laps):
+                shutil.copytree(
+                    folder / kind, folder / "laps" / kind / str(lap), copy_function=os.link
+                )
+        frames, video = folder / "laps" / "frames", folder / "laps" / "video"
+        length = f"{laps * minutes:.0f} min"
+
+        long, short = _survey(frames), _survey(folder / "frames")
+        _compare(f"{length} of frames, from memory", _read(READ, frames), long)
+        memory = f"{short.megabytes:.0f} MB, {long.megabytes:.0f} MB"
+        is_flat = long.megabytes < 1.1 * short.megabytes
+        show(f"  memory for {minutes:.0f} min and {length}", memory, "flat", is_flat)
         read = _read(READ, _uncached(folder / "frames"))
-        _compare(
-            "one lap of frames from the disk, corners given",
-            read,
-            _survey(_uncached(folder / "frames"), corners),
-        )
+        survey = _survey(_uncached(folder / "frames"), f"--corners={OPTIONS.corners}")
+        _compare(f"{minutes:.0f} min of frames, from the disk, with corners", read, survey)
+
+        decode = _read(DECODE, video)
+        _compare(f"{length} of video", decode, _survey(video))
+        _compare("  with a palette", decode, _survey(video, "--palette=inferno", "--span=0,1300"))
 
 
 def _record(folder: Path) -> float:
@@ -98,7 +95,7 @@ def _read(script: str, source: Path) -> Cost:
     return _cost("-c", script, str(source))
 
 
-def _survey(source: Path, options: list[str]) -> Cost:
+def _survey(source: Path, *options: str) -> Cost:
     with tempfile.TemporaryDirectory() as out:
         return _cost("-m", "sinterwatch", "survey", str(source), "--out", out, *options)
 
@@ -115,6 +112,6 @@ def _cost(*arguments: str) -> Cost:
 
 def _compare(what: str, read: Cost, survey: Cost) -> None:
     ratio = survey.seconds / read.seconds
-    figure = f"{survey.seconds:.0f} s / {read.seconds:.0f} s = {ratio:.2f}"
-    show(f"{what}: survey / reading", figure, f"<= {TARGET}", ratio <= TARGET)
-    show("  processor time", f"{survey.cpu_seconds:.0f} s / {read.cpu_seconds:.0f} s")
+    figure = f"{survey.seconds:.1f} s / {read.seconds:.1f} s = {ratio:.2f}"
+    show(f"{what}", figure, f"<= {TARGET}", ratio <= TARGET)
+    show("  processor time", f"{survey.cpu_seconds:.1f} s / {read.cpu_seconds:.1f} s")

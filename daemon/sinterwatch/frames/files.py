@@ -116,7 +116,7 @@ def describe_file(path: Path, unit: StatedUnit | None) -> dict[str, Any]:
     with closing(read_frames(path, unit)) as frames:
         if isinstance(first := next(frames), Unreadable):
             raise InputError(f"{first.path}: {first.cause}")
-    return describe(first) | {"frames": count_frames(path)}
+    return describe(first) | {"approximate": first.is_approximate, "frames": count_frames(path)}
 
 
 def describe(frame: Frame) -> dict[str, Any]:

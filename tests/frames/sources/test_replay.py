@@ -40,6 +40,12 @@ def test_the_clock_follows_the_frames_own_times(tmp_path):
     assert [frame.clock for frame in play(tmp_path)] == pytest.approx([0, 1 / 9, 1, 31], abs=1e-5)
 
 
+def test_an_earlier_recording_after_a_later_one_starts_with_a_break(tmp_path):
+    for name in ("friday_20260306_120000", "monday_20260302_120000", "monday_20260302_120001"):
+        save(tmp_path / f"{name}.npy", 1)
+    assert [frame.clock for frame in play(tmp_path)] == pytest.approx([0, 5, 6])
+
+
 def test_counts_in_files_are_calibrated_by_config(tmp_path):
     save(tmp_path / "a.npy", 20_000)
     (frame,) = play(tmp_path, calibration={"scale": 0.05, "offset": -50}, emissivity=0.9)

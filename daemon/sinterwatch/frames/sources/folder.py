@@ -14,6 +14,8 @@ from sinterwatch.frames.sources.follow import Follower
 from sinterwatch.frames.sources.pace import Pace
 from sinterwatch.frames.sources.profile import CameraProfile
 
+BREAK_SECONDS = 5.0  # longer than the gate bridges
+
 
 class FolderSource:
     """`after` is the last frame that an earlier, interrupted replay dealt with."""
@@ -73,7 +75,9 @@ class ReplayClock:
         if own > self._own and self._own:
             self._now = max(own + self._offset, self._now + 0.001)
         else:
-            self._now += self._step
+            # Going back in time, the next recording begins: it must not look like a fall.
+            is_another = 0 < own < self._own - BREAK_SECONDS
+            self._now += BREAK_SECONDS if is_another else self._step
             if own != self._own:  # equal times are frames stamped within one second
                 self._offset = self._now - own
         self._own = own

@@ -47,9 +47,11 @@ def _of_pallets(survey: Survey) -> Iterator[str]:
     if not survey.settings.face.corners:
         yield (
             "The model was trained without corners, so the whole picture counts as the face."
-            if survey.verdicts[0].model
+            if survey.model
             else "The face was not found, so the whole picture counts as the face. Give --corners."
         )
+    if survey.model and survey.model.simulated and survey.verdicts[0].origin != "simulated":
+        yield "The model was trained on simulated frames, so its states say nothing of a plant."
     unjudged = (v.reason for v in survey.verdicts if v.quality in ("unusable", "unfamiliar"))
     for reason, count in Counter(unjudged).most_common(MAX_CAUSES):
         yield f"{count} of {len(survey.verdicts)} pallets were not judged: {reason}."

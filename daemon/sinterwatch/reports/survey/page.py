@@ -38,7 +38,9 @@ def survey_page(survey: Survey, archive: FrameArchive) -> Report:
         page.text("Nothing.")
     page.section("What was read")
     header = ["source", "read as", "frames", "size", "unit", "start", "length", "fps", "pallets"]
-    page.table(header, (_row(tally, survey) for tally in survey.tallies))
+    page.table(header, map(_row, survey.tallies))
+    if survey.model:
+        page.text(f"States are those of the model {survey.model.id}.")
     if not survey.verdicts:
         _first_frames(page, survey)
         return page
@@ -62,16 +64,15 @@ def headline(survey: Survey) -> dict[str, object]:
     return figures | dict(Counter(v.state for v in survey.verdicts if v.model).most_common())
 
 
-def _row(tally: Tally, survey: Survey) -> list[object]:
+def _row(tally: Tally) -> list[object]:
     recording = tally.recording
     kind = "continuous frames" if recording.kind == "frames" else recording.kind
-    from_colours = tally.unit == "celsius" and survey.settings.palette
     return [
         printable(recording.name),
         kind if recording.is_continuous else "one frame per pallet",
         tally.frames,
         tally.size or None,
-        "°C, from colours" if from_colours else UNITS[tally.unit],
+        "°C, from colours" if tally.is_approximate else UNITS[tally.unit],
         tally.start and local(tally.start),
         duration(tally.seconds) if recording.is_continuous else None,
         f"{tally.fps:.3g}" if recording.is_continuous and tally.fps else None,
@@ -215,7 +216,7 @@ def _next_steps(page: Report, survey: Survey) -> None:
         f" in the label column of {PALLETS} and import it. Then train.",
     )
     page.code(
-        f"sinterwatch run --config {config}   # then open http://127.0.0.1:8814/label\n"
+        f"sinterwatch run --config {config}   # then open http://127.0.0.1:8814\n"
         f"sinterwatch labels import {table} --config {config}\n"
         f"sinterwatch retrain --config {config}"
     )

@@ -28,6 +28,7 @@ class Tally:
     gaps: int = 0
     size: str = ""
     unit: Unit | None = None
+    is_approximate: bool = False
     unreadable: Counter[str] = field(default_factory=Counter)  # files, by cause
     first_unreadable: dict[str, str | None] = field(default_factory=dict)
     faults: dict[Health, tuple[datetime, float]] = field(default_factory=dict)  # first; seconds
@@ -41,6 +42,7 @@ class Tally:
         if step is None:
             height, width = frame.pixels.shape[:2]
             self.start, self.size, self.unit = frame.time, f"{width}x{height}", frame.unit
+            self.is_approximate = frame.is_approximate
         self.frames += 1
         is_gap = step is not None and step > GAP_SECONDS
         elapsed = 0 if step is None or is_gap else step

@@ -34,7 +34,7 @@ def camera_lines(survey: Survey) -> str:
 def limit_lines(survey: Survey) -> list[str]:
     """The range that nine pallets in ten keep to. With a model, only normal pallets count."""
     normal = [v.red_layer for v in survey.verdicts if v.red_layer and v.state == "normal"]
-    layers = normal if any(verdict.model for verdict in survey.verdicts) else survey.layers
+    layers = normal if survey.model else survey.layers
     if len(layers) < MIN_PALLETS_FOR_LIMITS or not survey.settings.face.corners:
         return []
     figures = [(100 * layer.thickness, layer.peak_celsius / 10, layer.evenness) for layer in layers]

@@ -138,7 +138,7 @@ def _of_files(name: str, paths: list[Path], settings: CaptureSettings) -> Record
     runs = [paths[place : place + SAMPLE_RUN] for place in places]
     sampled = {path: _Sample.of(path, settings) for run in runs for path in run}
     found = {path: sample for path, sample in sampled.items() if sample}
-    is_timed = all(sample.clock for sample in found.values())
+    is_timed = 2 * sum(bool(sample.clock) for sample in found.values()) > len(found)
     is_sequence = any(sample.in_sequence for sample in found.values())
     if settings.select:
         is_continuous = settings.select == "key-frame"

@@ -11,6 +11,7 @@ from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.messages.sinter import RedLayer, Verdict
 from sinterwatch.reports.survey.first_look import FirstLook
 from sinterwatch.reports.survey.pallets import Tally
+from sinterwatch.sinter.recogniser import Recogniser
 
 CAMERA = "strand1"
 REPORT, PALLETS, CONFIG = "survey.html", "pallets.csv", "sinterwatch.toml"
@@ -33,6 +34,7 @@ class Survey:
     look: FirstLook
     tallies: list[Tally]
     verdicts: list[Verdict]  # in order of time
+    model: Recogniser | None
 
     @cached_property
     def layers(self) -> list[RedLayer]:

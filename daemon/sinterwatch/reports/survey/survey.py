@@ -61,7 +61,7 @@ def run_survey(
         _refuse_if_unread(finder.tallies)
 
     verdicts.sort(key=lambda verdict: verdict.time)
-    survey = Survey(out, settings, look, look.tallies or finder.tallies, verdicts)
+    survey = Survey(out, settings, look, look.tallies or finder.tallies, verdicts, recogniser)
     with (out / PALLETS).open("w", encoding="utf-8-sig", newline="") as file:
         write_csv(file, *survey.table(archive))
     if verdicts:
