@@ -65,6 +65,19 @@ def test_a_bundle_that_fails_the_check_is_neither_promoted_nor_rolled_back_to(re
     assert registry.current(None) == second
 
 
+def test_a_rollback_passes_over_lost_versions_and_acts_once(registry):
+    first, second, third = (register(registry) for _ in range(3))
+    for name in ("v1", "v3", "v2", "v3"):
+        registry.promote(name, **acting())
+    shutil.rmtree(second)
+    assert registry.rollback_target(None) == first
+    assert registry.rollback(leaving="v3", **acting()) == first
+    with pytest.raises(InputError, match="runs v1, not v3"):
+        registry.rollback(leaving="v3", **acting())
+    shutil.copytree(third, second)
+    assert registry.current(None) == first
+
+
 def test_naming_another_bundle_in_config_ends_a_promotion(registry, tmp_path):
     old, new, promoted = (
         bundle_at(tmp_path / "old"),

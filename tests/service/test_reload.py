@@ -1,6 +1,7 @@
 """Reloads, promotions and rollbacks that cross each other. The daemon runs in a thread."""
 
 import queue
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -9,8 +10,11 @@ import pytest
 
 from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.config.load import load_config
+from sinterwatch.registry.comparison import Comparison
 from sinterwatch.registry.store import ModelRegistry, PromotionRecord
 from sinterwatch.service.daemon import Daemon
+from sinterwatch.service.reload import reload_model
+from sinterwatch.service.setup import load_setup
 from tests.support.broker import free_port, wait_until
 from tests.support.plant import STATUS, bof_section
 
@@ -78,3 +82,18 @@ def test_a_bundle_that_breaks_its_loader_is_refused_until_it_is_rolled_back(plan
     wait_until(lambda: "ZeroDivisionError" in plant.alarm().message, timeout=20)
     plant.record("rollback")
     wait_until(lambda: not plant.alarm().active)
+
+
+def test_a_promotion_needs_no_other_cameras_bundle(tmp_path, sim_sinter_bundle):
+    others = shutil.copytree(sim_sinter_bundle, tmp_path / "others")
+    (path := tmp_path / "sinterwatch.toml").write_text(
+        f'cameras.a.source = "sim://"\ncameras.b = {{ source = "sim://", model = "{others}" }}\n'
+    )
+    running = load_setup(load_config(path))
+    registry, first = ModelRegistry(running.config.state_dir, "a"), Comparison(conclusion="first")
+    bundle = shutil.move(others, registry.next_path())
+    registry.register(bundle, classes=[], frames=150, comparison=first, user="ops")
+    registry.promote("v1", user="ops", configured=None, validate=lambda bundle: None)
+    setup = reload_model(running, "a")
+    assert setup.classes_of("a") and setup.builders["b"] is running.builders["b"]
+    assert (setup.problems, setup.bundles) == ({}, {"a": bundle, "b": others})

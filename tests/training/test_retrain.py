@@ -60,20 +60,30 @@ def test_from_labels_to_a_better_model_and_back_with_the_daemon_running(
     # The first log has the two bad states the wrong way round.
     swapped = {"under": "over", "over": "under", "normal": "normal"}
     assert "Labelled 30 frames" in import_log(config, faces[:30], swapped.get)
-    assert "no model was running" in sinterwatch(*command).stdout
+    store.labels.add("face30", "nromal", user="operator")
+    store.labels.add("face31", "normal", user="operator")
+    lost = store.archive.entry("face31").path
+    lost.rename(tmp_path / "lost")
+    trained = sinterwatch(*command)
+    (tmp_path / "lost").rename(lost)
+    assert "no model was running" in trained.stdout and "Warning:" not in trained.stderr
+    assert "mistyped name: nromal (1)" in trained.stdout and lost.name in trained.stdout
+    assert sorted(registry.version("v1").classes) == ["normal", "over", "under"]
+    for _ in range(2):
+        store.labels.undo("strand1", user="operator")
     run(config, "models", "promote", "v1")
     listener.wait_for(STATE, model=registry.version("v1").id)
 
     run(config, "labels", "undo")
     import_log(config, faces)
-    assert "Better than" in sinterwatch(*command).stdout
+    assert "Better than v1:" in sinterwatch(*command).stdout
     first, second = registry.versions()
     seen = Recogniser.load(first.path).trained_on | Recogniser.load(second.path).trained_on
     unseen = [face for face in faces if frame_digest(face.frame) not in seen]
     hours = {face.frame.time.replace(minute=0, second=0, microsecond=0) for face in unseen}
     assert second.comparison.groups == len(hours)
     assert second.comparison.frames == len(unseen) == len(faces) - second.frames >= 20
-    assert run(config, "models", "compare", "v2").strip() == second.comparison.summary()
+    assert run(config, "models", "compare", "v2").strip() == second.summary
     late = ["--since", faces[-5].frame.time.isoformat()]
     assert "Not compared" in run(config, "models", "compare", "v2", *late)
 

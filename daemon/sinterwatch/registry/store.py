@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from sinterwatch.bundle.manifest import MANIFEST
 from sinterwatch.bundle.store import read_manifest
 from sinterwatch.disk.jsonl import JsonlLog, Record
@@ -35,6 +37,7 @@ class PromotionRecord(Record):
     action: Literal["promote", "rollback"]
     version: str | None = None
     configured: str | None = None  # the id of the bundle that config named at the time
+    steps: int | None = Field(default=None, ge=1)  # promotions that a rollback undid; else one
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,11 @@ class Version:
     classes: list[str]
     frames: int
     comparison: Comparison
+    compared_with: str | None  # the other bundle's version, or its id if it is no version
+
+    @property
+    def summary(self) -> str:
+        return self.comparison.model_copy(update={"running_id": self.compared_with}).summary()
 
 
 class ModelRegistry:
@@ -61,10 +69,21 @@ class ModelRegistry:
         self._promotions = JsonlLog(self.folder / "promotions.jsonl", PromotionRecord)
 
     def versions(self) -> list[Version]:
+        """Those whose folders are still there."""
         latest = {record.version: record for record in self._versions.read()}
+        names: dict[str | None, str] = {record.id: name for name, record in latest.items()}
         return [
-            Version(name, self.folder / name, r.id, r.created, r.classes, r.frames, r.comparison)
-            for name, r in latest.items()
+            Version(
+                name,
+                self.folder / name,
+                record.id,
+                record.created,
+                record.classes,
+                record.frames,
+                record.comparison,
+                names.get(record.comparison.running_id, record.comparison.running_id),
+            )
+            for name, record in latest.items()
             if (self.folder / name).is_dir()
         ]
 
@@ -127,7 +146,7 @@ class ModelRegistry:
         version = self.version(name)
         validate(version.path)
         with self._promotions.locked() as append:
-            if self.current(configured) == version.path:
+            if (current := self.current(configured)) and same_folder(current, version.path):
                 raise InputError(f"{version.name} already runs on {self._stream}: nothing to do")
             base = _bundle_id(configured)
             append(
@@ -135,16 +154,42 @@ class ModelRegistry:
             )
         return version.path
 
-    def rollback(self, *, user: str, configured: Path | None, validate: Validator) -> Path | None:
-        """Go back to what ran before the latest promotion, which may be no model at all."""
+    def promoted(self, configured: Path | None) -> str | None:
+        """The version that outranks config, even if its folder is gone."""
+        return next((record.version for record in reversed(self._promoted(configured))), None)
+
+    def rollback_target(self, configured: Path | None) -> Path | None:
+        return self._top(self._after_rollback(self._promoted(configured)), configured)
+
+    def rollback(
+        self, *, user: str, configured: Path | None, validate: Validator, leaving: str | None = None
+    ) -> Path | None:
+        """Go back to what ran before, which may be no model; with `leaving`, only from that."""
         with self._promotions.locked() as append:
             promoted = self._promoted(configured)
             if not promoted:
                 raise InputError(f"{self._stream} runs no promoted bundle: nothing to roll back")
-            if earlier := self._top(promoted[:-1], configured):
+            if leaving not in (None, promoted[-1].version):
+                raise InputError(
+                    f"{self._stream} runs {promoted[-1].version}, not {str(leaving)[:40]}: "
+                    "nothing was rolled back"
+                )
+            remaining = self._after_rollback(promoted)
+            if earlier := self._top(remaining, configured):
                 validate(earlier)
-            append(PromotionRecord(user=user, action="rollback"))
+            append(
+                PromotionRecord(user=user, action="rollback", steps=len(promoted) - len(remaining))
+            )
         return earlier
+
+    def _after_rollback(self, promoted: list[PromotionRecord]) -> list[PromotionRecord]:
+        """It passes over versions whose folders are gone, and over the one that it leaves."""
+        remaining = promoted[:-1]
+        while (path := self._top(remaining, None)) and (
+            not path.is_dir() or remaining[-1].version == promoted[-1].version
+        ):
+            remaining.pop()
+        return remaining
 
     def _top(self, promoted: list[PromotionRecord], configured: Path | None) -> Path | None:
         return self.folder / folder_name(str(promoted[-1].version)) if promoted else configured
@@ -153,7 +198,7 @@ class ModelRegistry:
         promoted: list[PromotionRecord] = []
         for record in self._promotions.read():
             if record.action == "rollback":
-                del promoted[-1:]
+                del promoted[-(record.steps or 1) :]
                 continue
             if promoted and record.configured not in (None, promoted[-1].configured):
                 promoted = []
@@ -161,6 +206,11 @@ class ModelRegistry:
         if promoted and _bundle_id(configured) not in (None, promoted[-1].configured):
             return []
         return promoted
+
+
+def same_folder(one: Path, other: Path) -> bool:
+    """Config may name a version by another path than the registry's."""
+    return one.resolve() == other.resolve()
 
 
 def _bundle_id(path: Path | None) -> str | None:

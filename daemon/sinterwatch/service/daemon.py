@@ -36,8 +36,8 @@ from sinterwatch.service.inbox import Inbox
 from sinterwatch.service.listeners import Listeners
 from sinterwatch.service.notify import Systemd
 from sinterwatch.service.plant_links import PlantLinks
-from sinterwatch.service.reload import changed_keys, reload_setup
-from sinterwatch.service.setup import Setup, chosen_bundles, load_setup
+from sinterwatch.service.reload import changed_keys, reload_model, reload_setup
+from sinterwatch.service.setup import Bundles, Setup, chosen_bundles, load_setup
 from sinterwatch.service.streams.alarms import AlarmStream
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.camera import CameraStream
@@ -185,15 +185,21 @@ class Daemon:
                 self._file_refusal = self._reload(self._load_file)
                 self._report_refusal(self._file_refusal)
                 self._systemd.ready(self.overview())
-            before, self._bundles = self._bundles, chosen_bundles(self._setup.config)
-            if self._bundles != before:
-                refusal = self._reload(partial(reload_setup, self._setup, self._setup.config))
-                self._report_refusal(self._file_refusal or refusal)
+            if (chosen := chosen_bundles(self._setup.config)) != self._bundles:
+                self._follow_promotions(chosen)
             self._lock.renew()
             self._listeners.retry()
             self._links.follow(self._setup.config)
             self._supervisor.check()
             self._systemd.alive(self.overview())
+
+    def _follow_promotions(self, chosen: Bundles) -> None:
+        """Stream by stream, so that one's bad bundle does not hold up another's promotion."""
+        changed = [stream for stream in chosen if chosen[stream] != self._setup.bundles[stream]]
+        refusals = [self._reload(partial(reload_model, self._setup, each)) for each in changed]
+        loaded = [each for each, refusal in zip(changed, refusals, strict=True) if not refusal]
+        self._bundles = {**chosen, **{each: self._setup.bundles[each] for each in loaded}}
+        self._report_refusal(self._file_refusal or "; ".join(filter(None, refusals)) or None)
 
     def _replays_are_over(self) -> bool:
         cameras, seen = self._setup.cameras, self.overview().cameras

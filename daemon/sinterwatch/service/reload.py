@@ -1,8 +1,10 @@
 """Replacing the running setup: on SIGHUP, and when a bundle is promoted or rolled back."""
 
+from dataclasses import replace
+
 from sinterwatch.config.sections import Config
 from sinterwatch.errors import InputError
-from sinterwatch.service.setup import Setup, load_setup
+from sinterwatch.service.setup import Setup, load_models, load_setup
 from sinterwatch.settings import Settings
 
 # And a part of `web`.
@@ -25,6 +27,25 @@ def reload_setup(running: Setup, config: Config) -> Setup:
         if source not in running.problems:
             raise InputError(problem)
     return setup
+
+
+def reload_model(running: Setup, stream: str) -> Setup:
+    """Load one stream's chosen bundle. The others keep their models, whatever is on the disk."""
+    config = running.config
+    cameras = {name: camera for name, camera in config.cameras.items() if name == stream}
+    alone = config.model_copy(update={"cameras": cameras, "bof": None if cameras else config.bof})
+    new = load_models(alone)
+    if stream in new.problems and stream not in running.problems:
+        raise InputError(new.problems[stream])
+    problems = {name: problem for name, problem in running.problems.items() if name != stream}
+    return replace(
+        running,
+        cameras={**running.cameras, **new.cameras},
+        builders={**running.builders, **new.builders},
+        classifier=running.classifier if cameras else new.classifier,
+        problems={**problems, **new.problems},
+        bundles={**running.bundles, **new.bundles},
+    )
 
 
 def changed_keys(running: Settings, wanted: Settings, prefix: str = "") -> list[str]:

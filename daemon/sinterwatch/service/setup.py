@@ -54,8 +54,12 @@ class Setup:
 
 
 def load_setup(config: Config) -> Setup:
-    """A damaged or missing bundle becomes a problem of its own stream, and spares the others."""
     refuse_trial_on_plant(config)
+    return load_models(config)
+
+
+def load_models(config: Config) -> Setup:
+    """A damaged or missing bundle becomes a problem of its own stream, and spares the others."""
     instance, bundles = instance_name(config.state_dir), chosen_bundles(config)
     cameras, builders, problems = {}, {}, {}
     shared = cache(Recogniser.load)  # cameras with one bundle share its memory

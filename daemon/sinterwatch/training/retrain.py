@@ -9,13 +9,21 @@ from typing import NamedTuple
 from sinterwatch.archive.store import read_note
 from sinterwatch.config.sections import CameraSettings
 from sinterwatch.errors import InputError
-from sinterwatch.labels.export import SHORT_SPAN, Labelled, export, spans_few_hours
+from sinterwatch.labels.export import (
+    MIN_CLASS_FRAMES,
+    SHORT_SPAN,
+    Labelled,
+    export,
+    readable_frames,
+    spans_few_hours,
+)
 from sinterwatch.progress import say
 from sinterwatch.registry.comparison import Comparison
 from sinterwatch.registry.store import ModelRegistry, Version
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.retrain_comparison import compare, hold_back, too_few, unseen_by
+from sinterwatch.training.sinter.notices import listed
 from sinterwatch.training.sinter.train import train_sinter
 
 
@@ -34,6 +42,7 @@ def retrain(
     *,
     user: str,
 ) -> Version:
+    frames, faults = readable_frames(frames)
     _check_classes(frames, settings.normal)
     with registry.training_lock(), tempfile.TemporaryDirectory(prefix="sinterwatch-") as scratch:
         running, comparison = _running(registry, settings)
@@ -49,6 +58,8 @@ def retrain(
         spared = {frame.entry.id for frame in held_back}
         training = [frame for frame in frames if frame.entry.id not in spared]
         warnings = [SHORT_SPAN] if spans_few_hours(training) else []
+        if faults:
+            warnings.append(f"Missing or damaged, and left out: {listed(faults)}")
 
         folder, out = Path(scratch) / "labelled", registry.next_path()
         export(training, folder, place=lambda frame, link: link.symlink_to(frame))
@@ -110,9 +121,10 @@ def _check_classes(frames: Sequence[Labelled], normal: str) -> None:
     classes = sorted({frame.label.name for frame in frames})
     if len(classes) < 2:
         raise InputError(f"every labelled frame is {classes[0]!r}: label some of another class")
-    if normal not in classes:
+    if sum(frame.label.name == normal for frame in frames) < MIN_CLASS_FRAMES:
         raise InputError(
-            f"no frame is labelled {normal!r}, so the daemon would refuse the bundle: label some, "
+            f"under {MIN_CLASS_FRAMES} frames are labelled {normal!r}, so the daemon would refuse "
+            "the bundle: label more, "
             f"or set the camera's `normal` to one of {', '.join(map(repr, classes))}"
         )
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from sinterwatch.bundle.runtime import open_session
 from sinterwatch.bundle.store import refuse_existing, sealed, write_bundle
 from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import StatedUnit
+from sinterwatch.labels.export import MIN_CLASS_FRAMES
 from sinterwatch.progress import say
 from sinterwatch.sinter.manifest import (
     HEAD,
@@ -39,7 +40,12 @@ from sinterwatch.training.sinter.export import export_head
 from sinterwatch.training.sinter.features import extract
 from sinterwatch.training.sinter.head import Head
 from sinterwatch.training.sinter.layer_limits import learn_layer_limits
-from sinterwatch.training.sinter.notices import MIN_EPISODES, MIN_SCORED_FRAMES, thin_classes
+from sinterwatch.training.sinter.notices import (
+    MIN_EPISODES,
+    MIN_SCORED_FRAMES,
+    listed,
+    thin_classes,
+)
 from sinterwatch.training.sinter.recipe import load_recipe
 from sinterwatch.training.sinter.report import training_page
 from sinterwatch.training.sinter.splits import Rows, hold_out
@@ -90,7 +96,7 @@ def train_sinter(
     folder, out, face = Path(folder), Path(out), face or FaceSettings()
     choices, red_layer = load_recipe(preset, recipe), red_layer or RedLayerSettings()
     refuse_existing(out)
-    dataset = read_dataset(folder, face, encoding, red_layer, unit)
+    dataset = _without_tiny_classes(read_dataset(folder, face, encoding, red_layer, unit))
     fit, scored = _split(folder, dataset, seed)
 
     cache = FeatureCache()
@@ -145,6 +151,21 @@ def train_sinter(
     Recogniser(manifest, files).replay("the exported model", files[KNOWN_ANSWERS])
     files[REPORT] = training_page(evaluation, manifest, head).html()
     return Training(out, write_bundle(out, manifest, files), evaluation)
+
+
+def _without_tiny_classes(dataset: Dataset) -> Dataset:
+    counts = dataset.frames_of(np.unique(dataset.labels).tolist())
+    tiny = [name for name, count in counts.items() if count < MIN_CLASS_FRAMES]
+    if not tiny or len(dataset.labels) < MIN_FRAMES:  # the latter is refused in its own words
+        return dataset
+    notice = (
+        f"Left out, since a class needs {MIN_CLASS_FRAMES} frames or more. Label more, or correct"
+        f" a mistyped name: {listed([f'{name} ({counts[name]})' for name in tiny])}"
+    )
+    if len(counts) - len(tiny) < 2:
+        raise InputError(f"training needs two classes. {notice}")
+    kept = dataset.take(np.flatnonzero(~np.isin(dataset.labels, tiny)))
+    return replace(kept, notices=[*dataset.notices, notice])
 
 
 def _split(folder: Path, dataset: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
