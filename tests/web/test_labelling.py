@@ -54,6 +54,7 @@ def test_a_mistyped_range_is_kept_with_its_fault_beside_it(client, plant):
         answer = client.post(f"{LABEL}/range", data=form | {"end": end})
         assert (field(answer, "start"), field(answer, "end")) == (form["start"], end)
         assert re.findall(r'name="(\w+)"[^\n]*\s+<p [^>]*role="alert"', answer.text) == ["end"]
+        assert "--dates" not in answer.text
     assert names(plant) == {}
 
 

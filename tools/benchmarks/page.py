@@ -14,6 +14,7 @@ from pathlib import Path
 
 import httpx
 
+from sinterwatch.labels.store import Labels
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.registry.comparison import Comparison
 from sinterwatch.registry.store import ModelRegistry
@@ -56,12 +57,16 @@ def _time_views(verdicts: int, rounds: int) -> dict[str, list[float]]:
     with plant(f'{CONFIG}model = "{sinter}"\n{bof_section(bof)}') as (_, daemon):
         archived = write_history(daemon.state_dir, verdicts, verdicts // 40, verdicts // 400)
         _shelve(sinter, daemon.state_dir)
+        labels = Labels(daemon.state_dir)
+        unlabelled = [frame for frame in archived if not labels.get(frame)]
         url, long_ago = daemon.start().web_url, utc_now() - verdicts * PERIOD * 0.9
         with httpx.Client(base_url=url, headers={"origin": url}, trust_env=False) as client:
             wait_until(lambda: client.get("/api/overview").json()["cameras"][CAMERA]["key_frame"])
             for number in range(rounds):
-                requests = _requests(archived[-1 - number], long_ago)
+                requests = _requests(unlabelled[-1 - number], long_ago)
                 for view, (method, address, form) in requests.items():
+                    if view == "undo":
+                        form = {"step": labels.latest_step(CAMERA, "local").time.isoformat()}
                     answer = client.request(method, address, data=form)
                     refused = "refused" in answer.headers.get("set-cookie", "")
                     assert not (answer.is_error or refused), (view, answer.text, answer.headers)

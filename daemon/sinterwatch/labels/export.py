@@ -1,10 +1,12 @@
 """Labelled frames in the folder form that `train sinter` reads."""
 
+import re
 import shutil
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from sinterwatch.archive.store import Entry
 from sinterwatch.disk.atomic import atomic_path
@@ -67,6 +69,12 @@ def time_groups(frames: Sequence[Labelled]) -> list[str]:
 
 def hour_groups(frames: Sequence[Labelled]) -> list[str]:
     return [f"hour-{frame.entry.time:%Y%m%d-%H}" for frame in frames]
+
+
+def exported_id(text: str) -> str | None:
+    """The id of the frame whose exported file is named at the end of the text."""
+    found = re.search(r"/\d{8}-\d{6}\.\d{3}-([^/]+)\.frame$", text)
+    return unquote(found[1]) if found else None
 
 
 def export(

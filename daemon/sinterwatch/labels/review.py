@@ -60,6 +60,7 @@ def _neighbours_votes(
     classes, numbers = np.unique(names, return_inverse=True)
     members = [np.flatnonzero(numbers == number) for number in range(len(classes))]
     examples = np.concatenate([each[:: len(each) // EXAMPLES_PER_CLASS + 1] for each in members])
+    sketches = (sketches - sketches.mean(axis=0)).astype(np.float32)  # a full archive is large
     apart = distances(sketches[asked], sketches[examples])
     apart[np.equal.outer(asked, examples)] = np.inf
     nearest = numbers[examples[np.argpartition(apart, NEIGHBOURS - 1)[:, :NEIGHBOURS]]]

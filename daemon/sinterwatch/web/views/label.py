@@ -16,7 +16,7 @@ from sinterwatch.frames.frame import Frame
 from sinterwatch.labels.export import MIN_CLASS_FRAMES
 from sinterwatch.labels.store import Span, Step, class_name, usual_classes
 from sinterwatch.messages.sinter import Verdict
-from sinterwatch.tables.times import parse_time
+from sinterwatch.tables.times import AmbiguousDate, parse_time
 from sinterwatch.web.context import RequestContext
 from sinterwatch.web.templating import link
 from sinterwatch.web.views.images import face_of
@@ -168,6 +168,8 @@ def _read_range(context: RequestContext) -> tuple[Span | None, dict[str, str]]:
     for field, read in readers.items():
         try:
             values[field] = read(context.fields.get(field, ""))
+        except AmbiguousDate:
+            faults[field] = "either number could be the month: write it as 2027-03-14 06:30"
         except InputError as error:
             faults[field] = str(error)
     if not faults and values["end"] <= values["start"]:
