@@ -67,7 +67,7 @@ def test_from_labels_to_a_better_model_and_back_with_the_daemon_running(
     trained = sinterwatch(*command)
     (tmp_path / "lost").rename(lost)
     assert "no model was running" in trained.stdout and "Warning:" not in trained.stderr
-    assert "mistyped name: nromal (1)" in trained.stdout and lost.name in trained.stdout
+    assert "mistyped name: nromal (1)" in trained.stderr and lost.name in trained.stderr
     assert sorted(registry.version("v1").classes) == ["normal", "over", "under"]
     for _ in range(2):
         store.labels.undo("strand1", user="operator")

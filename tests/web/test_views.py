@@ -241,7 +241,7 @@ def test_the_bof_s_versions_are_promoted_and_rolled_back(client, plant, sim_bof_
     assert "Trained on simulated heats" in page and 'href="/bof/models/v1/report"' in page
     assert registry.current(None) == bundle
     assert "BOF end-point" in client.get("/bof/models/v1/report").text
-    assert "Rolled back to no model" in client.post("/bof/models/rollback").text
+    assert "to no model" in client.post("/bof/models/rollback", data={"version": "v1"}).text
 
 
 def test_crossed_corners_give_a_reason_and_no_config(client, plant):

@@ -30,13 +30,15 @@ def list_versions(
     config: ConfigFile, camera: CameraName = None, bof: Bof = False, as_json: AsJson = False
 ) -> None:
     """Show each retrained bundle, and which bundle runs."""
+    from sinterwatch.registry.store import same_folder
+
     chosen = choose_stream(config, camera, bof)
     current = chosen.registry.current(chosen.settings.model)
     examples = "heats" if bof else "frames"
     if not as_json:
         print(f"{chosen.name} runs {current or 'no model'}")
     for version in chosen.registry.versions():
-        running = version.path == current
+        running = current is not None and same_folder(version.path, current)
         if as_json:
             fields = {
                 "path": str(version.path),
@@ -49,7 +51,7 @@ def list_versions(
             print(
                 f"{'*' if running else ' '} {version.name}  {version.id}  "
                 f"{version.created:%Y-%m-%d %H:%M} UTC  {version.frames} {examples}  "
-                f"{', '.join(version.classes)}\n    {version.comparison.summary()}"
+                f"{', '.join(version.classes)}\n    {version.summary}"
             )
 
 
@@ -74,7 +76,7 @@ def compare(
 
         frames = chosen.labelled_frames(since)
         compared = compare_again(frames, chosen.registry, chosen.settings, version, user=user)
-    print(compared.comparison.summary())
+    print(compared.summary)
 
 
 @app.command()
@@ -93,11 +95,21 @@ def promote(
 
 
 @app.command()
-def rollback(config: ConfigFile, camera: CameraName = None, bof: Bof = False) -> None:
+def rollback(
+    config: ConfigFile,
+    version: Annotated[
+        str | None, typer.Argument(help="Only if this is the promoted version.")
+    ] = None,
+    camera: CameraName = None,
+    bof: Bof = False,
+) -> None:
     """Go back to what ran before the latest promotion."""
     chosen = choose_stream(config, camera, bof)
     path = chosen.registry.rollback(
-        user=acting_user(), configured=chosen.settings.model, validate=chosen.settings.load_model
+        leaving=version,
+        user=acting_user(),
+        configured=chosen.settings.model,
+        validate=chosen.settings.load_model,
     )
     without = "no model: it collects" if bof else "no model: it measures and collects"
     print(f"{chosen.name} now runs {path or without}")

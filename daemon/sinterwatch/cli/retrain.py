@@ -64,7 +64,7 @@ def retrain(
         version = retrain(frames, chosen.registry, chosen.settings, options, user=user)
     examples = f"{version.frames} {'heats' if bof else 'frames'}"
     print(f"{version.name}: {version.id}, from {examples}, in {version.path}")
-    print(version.comparison.summary())
+    print(version.summary)
     try:
         chosen.settings.load_model(version.path)
     except InputError as error:

@@ -71,7 +71,7 @@ class ModelRegistry:
     def versions(self) -> list[Version]:
         """Those whose folders are still there."""
         latest = {record.version: record for record in self._versions.read()}
-        names: dict[str | None, str] = {record.id: name for name, record in latest.items()}
+        names: dict[str | None, str] = {latest[name].id: name for name in reversed(latest)}
         return [
             Version(
                 name,
