@@ -128,6 +128,9 @@ class StillPlant:
         self.journal.add_action(user, action, detail)
         self.journal.commit()
 
+    def signals(self):
+        return []
+
     def configured_model(self, camera):
         return None
 

@@ -74,6 +74,8 @@ def _pallets(count: int) -> Iterator[tuple[Frame, Verdict]]:
     for number, (frame, verdict) in zip(range(count), itertools.cycle(judged)):
         time = start + number * PERIOD
         its_own = {"id": os.urandom(16).hex(), "time": time, "frame_time": time}
+        signals = {"speed": 2.2 + number % 500 / 2000, "burn_through": 80.0 + number % 70 / 10}
+        its_own |= {"valid_until": time + timedelta(seconds=180), "signals": signals}
         yield frame, verdict.model_copy(update=its_own)
 
 

@@ -10,6 +10,7 @@ import typer
 
 from sinterwatch.cli import (
     aim,
+    alarms,
     check,
     classify,
     demo,
@@ -20,6 +21,7 @@ from sinterwatch.cli import (
     logins,
     models,
     probe,
+    report,
     retrain,
     run,
     simulate,
@@ -53,10 +55,12 @@ app.command()(classify.classify)
 app.command()(evaluate.evaluate)
 app.command()(inspect.inspect)
 app.command()(export.export)
+app.command()(report.report)
 app.command()(retrain.retrain)
 app.command()(aim.aim)
 app.command()(logins.login)
 app.add_typer(train, name="train")
+app.add_typer(alarms.app, name="alarms")
 app.add_typer(labels.app, name="labels")
 app.add_typer(models.app, name="models")
 app.add_typer(simulate.app, name="simulate")

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from sinterwatch.alarms.conditions import BOF, DAEMON
 from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
+from sinterwatch.alarms.system import MonitoredCamera
 from sinterwatch.archive.store import ArchiveSettings
 from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.bof.settings import RecordSettings
@@ -81,6 +82,14 @@ class CameraSettings(CaptureSettings, ModelSettings):
         if not self.every_frame or self.at_end == "follow":
             return KEY_FRAME_VALID_SECONDS
         return max(EVERY_FRAME_VALID_SECONDS, 3 / self.fps if self.fps else 0)
+
+    def monitored(self, model: Recogniser | None) -> MonitoredCamera:
+        """What the alarms need to know of it. Without corners, it takes its model's."""
+        corners = self.face.corners or (model and model.face.corners)
+        classes = model.classes if model else ()
+        return MonitoredCamera(
+            self.normal, classes, self.alarms, self.many_frames_a_pallet, aimed=corners is not None
+        )
 
     def load_model(self, bundle: Path, load: Callable = Recogniser.load) -> Recogniser:
         recogniser: Recogniser = load(bundle)

@@ -31,6 +31,11 @@ _VERDICT_FIELDS = (
 )
 _LAYER_FIELDS = ("thickness", "height", "peak_celsius", "mean_celsius", "evenness")
 _MILLIMETRE_FIELDS = ("thickness_mm", "height_mm")
+_ZONE_FIELDS = ("thickness", "height", "peak_celsius", "mean_celsius", *_MILLIMETRE_FIELDS)
+_MOST_ZONES = """
+    SELECT coalesce(max(json_array_length(message, '$.red_layer.zones')), 0) FROM verdicts
+    WHERE time BETWEEN ? AND ?
+"""
 _EVENT_FIELDS = (
     *("time", "id", "alarm", "event", "state", "occurrence"),
     *("priority", "user", "message"),
@@ -73,6 +78,7 @@ def verdicts(
             yield sample and sample.value
             yield sample and datetime.fromtimestamp(sample.time, UTC)
 
+    (zones,) = database.execute(_MOST_ZONES, (start, end)).fetchone()
     classes = _keys(database, "verdicts", "message", "$.probabilities")
     header = [
         *_VERDICT_FIELDS,
@@ -82,6 +88,7 @@ def verdicts(
         *(f"red_layer_{name}" for name in _MILLIMETRE_FIELDS),
         *(f"signal_{name}" for name in live),
         *(f"lab_{name}{ending}" for name in analysed for ending in ("", "_time")),
+        *(f"zone_{number + 1}_{name}" for name in _ZONE_FIELDS for number in range(zones)),
     ]
     return header, (
         [
@@ -92,6 +99,7 @@ def verdicts(
             *map((verdict["red_layer"] or {}).get, _MILLIMETRE_FIELDS),
             *map(verdict.get("signals", {}).get, live),
             *joined(verdict),
+            *_zone_cells(verdict, zones),
         ]
         for verdict in _messages(database, "verdicts", start, end)
     )
@@ -109,6 +117,13 @@ EXPORTS: dict[str, Callable[[sqlite3.Connection, float, float], Table]] = {
     "verdicts": verdicts,
     "alarms": alarms,
 }
+
+
+def _zone_cells(verdict: dict, count: int) -> list[object]:
+    """Each figure's zones lie side by side, so that a spreadsheet can shade them as a map."""
+    zones = verdict["red_layer"]["zones"] if verdict["red_layer"] else []
+    zones = (zones + [{}] * count)[:count]
+    return [zone.get(name) for name in _ZONE_FIELDS for zone in zones]
 
 
 def _messages(database: sqlite3.Connection, table: str, start: float, end: float) -> Iterator[dict]:

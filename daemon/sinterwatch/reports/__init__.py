@@ -1,1 +1,1 @@
-"""Self-contained HTML reports: the page, its charts, and the survey of recordings."""
+"""Reports for people: the survey of recordings, the shift report, and the trial of alarms."""

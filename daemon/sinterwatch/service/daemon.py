@@ -47,6 +47,7 @@ from sinterwatch.service.supervisor import Supervisor
 from sinterwatch.service.transport import Transport
 from sinterwatch.service.unit_of_work import UnitOfWork
 from sinterwatch.settings import Address
+from sinterwatch.signals.settings import Signal
 from sinterwatch.web.server import WebServer
 
 log = logging.getLogger(__name__)
@@ -93,6 +94,9 @@ class Daemon:
 
     def record_action(self, user: str, action: str, detail: str) -> None:
         self._inbox.post(partial(self._journal.add_action, user, action, detail))
+
+    def signals(self) -> list[Signal]:
+        return self._setup.config.signals
 
     def configured_model(self, stream: str) -> Path | None:
         return self._setup.config.streams[stream].model

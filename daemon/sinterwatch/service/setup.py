@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -47,10 +47,6 @@ class Setup:
         if source.startswith("bof") and self.classifier:
             return "simulated" if self.classifier.simulated else "live"
         return self.config.origin
-
-    def classes_of(self, camera: str) -> Sequence[str]:
-        recogniser = self.builders[camera].recogniser
-        return recogniser.classes if recogniser else ()
 
 
 def load_setup(config: Config) -> Setup:

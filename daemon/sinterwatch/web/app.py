@@ -19,7 +19,18 @@ from sinterwatch.messages.envelope import utc_now
 from sinterwatch.web.context import RequestContext
 from sinterwatch.web.site import Site
 from sinterwatch.web.templating import FOLDER, link
-from sinterwatch.web.views import aim, api, gallery, history, images, label, live, models, signin
+from sinterwatch.web.views import (
+    aim,
+    api,
+    gallery,
+    history,
+    images,
+    label,
+    live,
+    models,
+    report,
+    signin,
+)
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +69,8 @@ VIEWS: dict[str, View] = {
     "GET /cameras/{camera}/live.jpg": images.live,
     "GET /cameras/{camera}/aim/frame.jpg": aim.frame,
     "GET /cameras/{camera}/aim/face.jpg": aim.face,
+    "GET /report": report.show,
+    "GET /report/sheet": report.sheet,
     "GET /api/overview": api.overview,
     "GET /api/cameras/{camera}/verdicts": api.verdicts,
     "GET /api/verdicts/{id}": api.verdict,

@@ -176,13 +176,7 @@ class AlarmStream:
 
     def _cameras(self) -> Mapping[str, MonitoredCamera]:
         return {
-            name: MonitoredCamera(
-                camera.normal,
-                self._setup.classes_of(name),
-                camera.alarms,
-                many_frames_a_pallet=camera.many_frames_a_pallet,
-                aimed=camera.face.corners is not None,
-            )
+            name: camera.monitored(self._setup.builders[name].recogniser)
             for name, camera in self._setup.cameras.items()
         }
 

@@ -1,0 +1,1 @@
+"""`alarms try`: the daemon's alarm rules, run again over the journal's history."""

@@ -1,0 +1,170 @@
+"""What was raised, beside what the config's settings and the suggested limits would have raised."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import inf
+
+from sinterwatch.alarms.conditions import BOF
+from sinterwatch.alarms.settings import AlarmSettings
+from sinterwatch.alarms.system import MonitoredCamera
+from sinterwatch.bof.classifier import HeatClassifier
+from sinterwatch.journal.spans import Span
+from sinterwatch.messages.names import escape_name
+from sinterwatch.messages.sinter import Verdict
+from sinterwatch.progress import track
+from sinterwatch.reports.alarm_trial.limits import Suggestion, suggest_limits
+from sinterwatch.reports.alarm_trial.replay import (
+    CAMERA_CONDITIONS,
+    HEAT_CONDITIONS,
+    CameraReplay,
+    HeatReplay,
+    Replay,
+    gaps,
+)
+from sinterwatch.reports.coverage import standings
+from sinterwatch.reports.occurrences import Occurrence, recorded_occurrences
+from sinterwatch.reports.wording import counted
+
+WARM_UP_VERDICTS = 150  # from before the span, which fill the longest window of votes
+
+
+@dataclass
+class SourceTrial:
+    """One camera, or the converters."""
+
+    name: str
+    inputs: str  # such as "120 pallets"; empty if the span has none
+    periods: list[tuple[float, float]]  # that were replayed
+    was: list[Occurrence]
+    would_be: list[Occurrence]
+    with_suggestion: list[Occurrence] | None = None
+    suggestion: Suggestion | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> float:
+        return sum(end - start for start, end in self.periods)
+
+
+class Trial:
+    """Try the cameras first: their verdicts show when the daemon was down."""
+
+    def __init__(self, span: Span, settings: AlarmSettings) -> None:
+        self.sources: list[SourceTrial] = []
+        self.not_replayed = recorded_occurrences(span)
+        self.span, self._settings = span, settings
+        self._counts = span.verdict_counts()
+        self._periods: list[list[float]] = []
+
+    def try_camera(self, name: str, camera: MonitoredCamera, follows_folder: bool) -> None:
+        span, suggestion, notes = self.span, None, []
+        if why := camera.why_unavailable("uneven"):
+            notes.append(f"No limits are suggested for the red layer. {why}")
+        else:
+            verdicts = self._verdicts(name, "finding limits")
+            suggestion = suggest_limits(filter(self._is_within, verdicts), camera.normal)
+        cameras = [camera]
+        if suggestion and suggestion.settings:
+            cameras.append(suggestion.applied_to(camera))
+        replays = [CameraReplay(self._settings, name, each) for each in cameras]
+
+        verdicts = self._verdicts(name, "replaying")
+        pallets = simulated = unjudged = 0
+        for standing in standings(
+            _without_old_files(verdicts) if follows_folder else verdicts, span
+        ):
+            for replay in replays:
+                replay.add(standing)
+            if (verdict := standing.verdict).frame_time and self._is_within(verdict):
+                pallets += 1
+                simulated += verdict.origin == "simulated"
+                unjudged += verdict.quality == "no_model"
+        self._periods += replays[0].periods
+
+        noun = "frame" if camera.many_frames_a_pallet else "pallet"
+        if simulated:
+            notes.append(
+                f"SIMULATED: {counted(simulated, noun)}. They say nothing of a real plant."
+            )
+        if unjudged and camera.classes:
+            notes.append(f"No model ran for {counted(unjudged, noun)}, so they have no state.")
+        replayed = {f"{escape_name(name)}/{condition}" for condition in CAMERA_CONDITIONS}
+        inputs = counted(pallets, noun) if name in self._counts else ""
+        source = self._add(name, inputs, replayed, replays[0], notes)
+        source.suggestion = suggestion
+        source.with_suggestion = replays[1].log.within(span) if replays[1:] else None
+
+    def try_heats(self, classifier: HeatClassifier | None) -> None:
+        span, notes = self.span, []
+        replay = HeatReplay(self._settings, classifier, gaps(self._periods))
+        for heat in span.heats("arrived"):
+            replay.add(heat.message)
+        if replay.heats:
+            replay.wait_until(min(span.end, span.last_sign_of_life(None)))
+        if classifier and classifier.simulated:
+            notes.append("SIMULATED: the model was trained on simulated heats.")
+        if replay.models - {classifier and classifier.id}:
+            notes.append("Other models scored some heats. The present model's thresholds are used.")
+        replayed = {
+            each.alarm
+            for each in self.not_replayed
+            if each.alarm.startswith(BOF) and each.alarm.rpartition("/")[2] in HEAT_CONDITIONS
+        }
+        self._add(
+            BOF, counted(replay.heats, "heat") if replay.heats else "", replayed, replay, notes
+        )
+
+    def _add(
+        self, name: str, inputs: str, alarms: set[str], replay: Replay, notes: list[str]
+    ) -> SourceTrial:
+        span, alarms = self.span, alarms if inputs else set()
+        was = [each for each in self.not_replayed if each.alarm in alarms]
+        self.not_replayed = [each for each in self.not_replayed if each.alarm not in alarms]
+        periods = [(max(start, span.start), min(end, span.end)) for start, end in replay.periods]
+        conditions = HEAT_CONDITIONS if name == BOF else CAMERA_CONDITIONS
+        would_be = [
+            each for each in replay.log.within(span) if each.alarm.rpartition("/")[2] in conditions
+        ]
+        periods = [(start, end) for start, end in periods if start <= end]
+        self.sources.append(SourceTrial(name, inputs, periods, was, would_be, notes=notes))
+        return self.sources[-1]
+
+    def _verdicts(self, name: str, task: str) -> Iterator[Verdict]:
+        messages = self.span.verdicts(name, "arrival", WARM_UP_VERDICTS)
+        messages = track(messages, f"{name}: {task}", self._counts.get(name, 0))
+        return map(Verdict.model_validate_json, messages)
+
+    def _is_within(self, verdict: Verdict) -> bool:
+        return self.span.start <= verdict.time.timestamp() < self.span.end
+
+
+def side_by_side(
+    was: Sequence[Occurrence], would_be: Sequence[Occurrence]
+) -> list[tuple[Occurrence | None, Occurrence | None]]:
+    """In order of time. Two are a pair if one verdict raised both, or they were active together."""
+    pairs: list[tuple[Occurrence | None, Occurrence | None]] = []
+    unpaired: Mapping[str, list[Occurrence]] = {each.alarm: [] for each in (*was, *would_be)}
+    for each in was:
+        unpaired[each.alarm].append(each)
+    for new in would_be:
+        old = next((each for each in unpaired[new.alarm] if _is_same(each, new)), None)
+        if old:
+            unpaired[new.alarm].remove(old)
+        pairs.append((old, new))
+    pairs += [(old, None) for rest in unpaired.values() for old in rest]
+    return sorted(pairs, key=lambda pair: min(each.time for each in pair if each))
+
+
+def _is_same(old: Occurrence, new: Occurrence) -> bool:
+    overlap = min(old.end, new.end) - max(old.time, new.time)
+    is_near = abs(old.time - new.time) < 1
+    return overlap > 1 or is_near or (old.verdict is not None and old.verdict == new.verdict)
+
+
+def _without_old_files(verdicts: Iterable[Verdict]) -> Iterator[Verdict]:
+    """A followed folder's old files are filed in the past, and the alarms never hear of them."""
+    latest = -inf
+    for verdict in verdicts:
+        if (time := verdict.time.timestamp()) >= latest or not verdict.frame:
+            latest = time
+            yield verdict
