@@ -95,5 +95,5 @@ def test_a_promotion_needs_no_other_cameras_bundle(tmp_path, sim_sinter_bundle):
     registry.register(bundle, classes=[], frames=150, comparison=first, user="ops")
     registry.promote("v1", user="ops", configured=None, validate=lambda bundle: None)
     setup = reload_model(running, "a")
-    assert setup.classes_of("a") and setup.builders["b"] is running.builders["b"]
+    assert setup.builders["a"].recogniser and setup.builders["b"] is running.builders["b"]
     assert (setup.problems, setup.bundles) == ({}, {"a": bundle, "b": others})
