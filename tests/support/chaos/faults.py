@@ -24,6 +24,18 @@ def kill_twice(plant):
     plant.daemon.start()
 
 
+def kill_in_outage(plant):
+    """Only the journal then holds what has not been sent."""
+    plant.broker.stop()
+    plant.write_pallet()
+    name = next(reversed(plant.account.files))
+    wait_until(lambda: plant.journal(f"SELECT 1 FROM outbox WHERE payload LIKE '%{name}%'"))
+    plant.daemon.kill()
+    plant.broker.start()
+    wait_until(plant.listener.client.is_connected)
+    plant.daemon.start()
+
+
 def terminate(plant):
     assert plant.daemon.stop() == 0
     _while_down(plant)
@@ -100,8 +112,8 @@ def journal_deleted(plant):
 
 # Twenty, so that a run of twenty meets each.
 FAULTS = [
-    *[kill] * 4,
-    *[kill_twice, terminate],
+    *[kill] * 3,
+    *[kill_twice, kill_in_outage, terminate],
     *[reload] * 3,
     *[refused_reload],
     *[broker_restart] * 3,

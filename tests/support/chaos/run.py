@@ -10,20 +10,21 @@ from tests.support.plant import STATE, STATUS, assert_each_told_once, query
 MAX_FAULTS_IN_A_STOP = 3  # the daemon rightly disbelieves a long stop in which pallets fall
 
 
-def run_faults(plant, count):
+def run_faults(plant, count, faults=FAULTS):
     """Yields the name of each fault, once the account is found right after it."""
     chance, account, deck, in_stop = plant.chance, plant.account, [], 0
     plant.daemon.start()
     plant.listener.wait_for(STATUS, state="online")
     account.burns.append("under")
     for number in range(count):
-        deck = deck or chance.sample(FAULTS, len(FAULTS))
+        deck = deck or chance.sample(faults, len(faults))
         in_stop = in_stop + 1 if account.stopped else 0
         if in_stop <= MAX_FAULTS_IN_A_STOP:
             fault = deck.pop()
         else:
             fault = strand_signal
-            deck.remove(fault) if fault in deck else None
+            if fault in deck:
+                deck.remove(fault)
         if account.in_a_row >= SURE_AFTER and chance.random() < 0.6:
             account.burns.append("normal" if account.burns[-1] == "under" else "under")
             account.in_a_row = 0
