@@ -1,9 +1,11 @@
 """The daemon on RabbitMQ, which differs from Mosquitto. It needs Debian's rabbitmq-server."""
 
+import signal
 import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from tests.support.broker import Subscriber, wait_until
@@ -29,12 +31,13 @@ def run(quick: bool) -> None:
         listener, outcomes = broker.start().subscriber(), []
         for prefix, user, scenario in (
             ("plant.a", "guest", _allowed),
+            ("restored", "guest", _restored),
             ("partial", "partial", _partly_denied),
             ("denied", "elsewhere", _denied),
         ):
             mqtt = f'prefix = "{prefix}"\nusername = "{user}"\npassword = "{user}"\npictures = true'
             text = f"[mqtt]\n{mqtt}\n{camera_section(speed=10)}{bof}"
-            daemon = Daemon(Path(name, user), text, broker.port)
+            daemon = Daemon(Path(name, prefix), text, broker.port)
             try:
                 outcomes += scenario(listener, daemon)
             finally:
@@ -79,6 +82,20 @@ def _allowed(listener: Subscriber, daemon: Daemon) -> list[bool]:
             ),
         ),
     ]
+
+
+def _restored(listener: Subscriber, daemon: Daemon) -> list[bool]:
+    """The oldest backup of all is an empty journal."""
+    good, topic = daemon.config.read_text(), "restored/alarms/daemon/config"
+    daemon.start().config.write_text("broken =")
+    daemon.process.send_signal(signal.SIGHUP)
+    listener.wait_for(topic, occurrence=1)
+    daemon.stop()
+    daemon.config.write_text(good)
+    (daemon.state_dir / "journal.sqlite3").unlink()
+    daemon.start()
+    kept = partial(listener.bodies, topic, occurrence=1, state="normal")
+    return [_expect("`occurrence` goes on after a restore", kept)]
 
 
 def _partly_denied(listener: Subscriber, daemon: Daemon) -> list[bool]:

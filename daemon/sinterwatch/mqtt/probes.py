@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from pydantic import ValidationError
 
@@ -10,12 +11,25 @@ from sinterwatch.mqtt.connection import ANSWER_SECONDS, BrokerError, RefusedErro
 from sinterwatch.mqtt.settings import MqttSettings
 from sinterwatch.mqtt.topics import CHECK, HEATS, OUTCOMES, STATES, fill, main_subscriptions
 
+TOPICS_AT_ONCE = 8  # a broker may limit them
+
 
 def check_access(settings: MqttSettings, cameras: Collection[str], *, heats: bool) -> None:
     round_trip(settings)
     topics = [*main_subscriptions(cameras), *([HEATS, OUTCOMES] if heats else [])]
     if denied := denied_subscriptions(settings, topics):
         raise RefusedError(may_not_read(settings, denied))
+
+
+def retained_alarms(settings: MqttSettings, alarms: Iterable[str]) -> list[bytes]:
+    """Ask for each by name, since RabbitMQ sends nothing retained to a wildcard."""
+    spellings = {name for alarm in alarms for name in (alarm, alarm.replace(".", "%2E"))}
+    topics, payloads = [f"alarms/{name}" for name in sorted(spellings)], []
+    with suppress(BrokerError), brief(settings, lambda each: payloads.append(each.payload)) as link:
+        for start in range(0, len(topics), TOPICS_AT_ONCE):
+            link.subscribe(some := topics[start : start + TOPICS_AT_ONCE], qos=0)
+            link.unsubscribe(some)
+    return payloads
 
 
 def round_trip(

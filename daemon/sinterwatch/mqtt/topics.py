@@ -1,7 +1,7 @@
 """Every topic, below the prefix: the input that each brings, and where each message goes."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from paho.mqtt.client import topic_matches_sub as matches
@@ -70,9 +70,9 @@ def retained_for(overview: Overview) -> set[str]:
     }
 
 
-def alarms_in(retained: Mapping[str, str]) -> RetainedAlarms:
+def alarms_in(payloads: Iterable[str | bytes]) -> RetainedAlarms:
     occurrences = {}
-    for payload in retained.values():
+    for payload in payloads:
         with suppress(ValidationError):
             alarm = Alarm.model_validate_json(payload)
             occurrences[alarm.alarm] = alarm.occurrence

@@ -15,7 +15,7 @@ from sinterwatch.mqtt.clients import Callbacks, HeatClient, MainClient, Reconnec
 from sinterwatch.mqtt.connection import Connection, Delivery
 from sinterwatch.mqtt.denials import Denials
 from sinterwatch.mqtt.presence import HEARTBEAT_SECONDS, Presence
-from sinterwatch.mqtt.probes import closes_on, does_not_return
+from sinterwatch.mqtt.probes import closes_on, does_not_return, retained_alarms
 from sinterwatch.mqtt.publisher import Publisher
 from sinterwatch.overview import Overview
 
@@ -37,6 +37,7 @@ class MqttTransport:
         streams: Collection[str],
     ) -> None:
         cameras, heats = set(streams) - {BOF}, BOF in streams
+        self._sought: Collection[str] = ()
 
         def deliver(delivery: Delivery) -> None:
             if item := topics.input_from(delivery, cameras):
@@ -45,7 +46,11 @@ class MqttTransport:
                 log.warning("message on a topic that is not ours", extra={"topic": delivery.topic})
 
         def connected(connection: Connection, at_broker: dict[str, str]) -> None:
-            post(topics.alarms_in(at_broker))
+            alarms, sought = topics.alarms_in(at_broker.values()), self._sought
+            if sought and not alarms.occurrences:
+                alarms = topics.alarms_in(retained_alarms(presence.settings, sought))
+            self._sought = ()
+            post(alarms)
             post(partial(self._on_connected, connection, at_broker))
 
         on = Callbacks(
@@ -92,6 +97,9 @@ class MqttTransport:
         return not (
             self._outbox.pending or self._outbox.staged or (publisher and publisher.in_flight)
         )
+
+    def look_for(self, alarms: Collection[str]) -> None:
+        self._sought = alarms
 
     def stage(self, message: Message) -> None:
         retain = type(message) in topics.RETAINED

@@ -133,6 +133,7 @@ class Daemon:
         heats = [HeatStream(setup, context, alarms)] if config.bof else []
         signals = SignalStream(setup, context, alarms, cameras)
         self._dispatcher = Dispatcher(setup, context, [alarms, *cameras, signals, *heats])
+        self._transport.look_for([alarm.alarm for alarm in self.overview().alarms])
         workers = {
             f"camera-{camera.name}": cleanup.enter_context(closing(CameraWorker(camera, context)))
             for camera in cameras

@@ -1,6 +1,6 @@
 """What the service needs of a transport. MQTT is the one that exists."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Protocol, TypeVar
 
 from sinterwatch.messages.envelope import Message
@@ -23,6 +23,7 @@ class Transport(Protocol):
     @property
     def idle(self) -> bool: ...  # all that was staged has been delivered
 
+    def look_for(self, alarms: Collection[str]) -> None: ...  # for the first RetainedAlarms
     def stage(self, message: Message) -> None: ...  # into the outbox, for the next commit
     def retained(self, kind: type[Kind]) -> list[Kind]: ...  # what a late reader would get
     def withdraw(self, message: Message) -> None: ...  # stop retaining it
