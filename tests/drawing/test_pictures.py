@@ -36,6 +36,15 @@ def test_the_red_layer_is_drawn_where_it_is():
     assert {round(row / 200, 1) for row in white} == {0.6, 0.9}
 
 
+def test_unequal_zones_are_drawn_where_they_were_measured():
+    frame, edges = bed(), (0, 1, 4)
+    frame.pixels[:, 125:] = 150
+    layer = measure(frame, WatchSettings(red_layer={"zone_edges": edges}))
+    picture = face_picture(frame, (1000, 200), FaceSettings(), layer, edges)
+    white = np.flatnonzero((picture.min(axis=2) > 240).any(axis=0))
+    assert (white.min(), white.max()) == pytest.approx((15, 235), abs=2)
+
+
 def test_a_colour_picture_keeps_its_colours():
     red = Frame(np.full((30, 40, 3), (200, 0, 0), np.uint8), "colour", utc_now())
     assert whole_picture(red, (40, 30))[5, 5].tolist() == [0, 0, 200]

@@ -8,7 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.broker import WAIT_SECONDS
 
 CONTROL_ROOM = {"width": 1920, "height": 1080}
+LAPTOP = {"width": 1366, "height": 650}
 TABLET = {"width": 820, "height": 1180}
+PHONE = {"width": 390, "height": 700}
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -33,10 +35,10 @@ def chromium():
 
 
 @contextmanager
-def watched_page(browser, url, viewport=CONTROL_ROOM):
+def watched_page(browser, url, viewport=CONTROL_ROOM, **options):
     """A tab that must raise no script error, break no policy and load nothing from elsewhere."""
     faults = []
-    with browser.new_context(base_url=url, viewport=viewport) as context:
+    with browser.new_context(base_url=url, viewport=viewport, **options) as context:
         context.set_default_timeout(WAIT_SECONDS * 1000)
         page = context.new_page()
         page.on("pageerror", faults.append)

@@ -22,9 +22,9 @@ class _Camera(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def mjpeg_camera(tls=None):
+def mjpeg_camera(tls=None, port=0):
     """Yields its URL. `tls` is a server's SSLContext."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Camera) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), _Camera) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.done = threading.Event()

@@ -4,7 +4,9 @@ import dataclasses
 import threading
 from contextlib import closing, contextmanager
 
+import cv2
 import httpx
+import numpy as np
 
 from sinterwatch.alarms.settings import AlarmSettings, CameraAlarmSettings
 from sinterwatch.alarms.system import AlarmSystem, MonitoredCamera
@@ -65,20 +67,22 @@ class StillPlant:
             reconnections=0,
         )
 
-    def tip(self, state=None, *, keep=True, taken=None, **fields):
+    def tip(self, state=None, *, keep=True, taken=None, face=DEFAULT_FACE, **fields):
         """One pallet, judged to be in that state."""
         frame = dataclasses.replace(next(self._faces).frame, time=taken or utc_now())
         if state:
             others = dict.fromkeys(self.camera.model.classes, 0.05)
             judged = {"quality": "good", "reason": None, "state": state, "likeliest": state}
             fields = judged | {"confidence": 0.9, "probabilities": others | {state: 0.9}} | fields
-        verdict = self._judge.verdict(frame, HEALTHY, 30).model_copy(update=fields)
+        judge = dataclasses.replace(self._judge, settings=WatchSettings(face=face))
+        verdict = judge.verdict(frame, HEALTHY, 30).model_copy(update=fields)
         if keep:
-            self._writer.offer(frame, verdict, every_frame=False, face=DEFAULT_FACE)
+            self._writer.offer(frame, verdict, every_frame=False, face=face)
             self._writer.flush()
         self.journal.add_verdict(verdict, verdict.model_dump_json())
         self._record(self._alarms.on_verdict(verdict, utc_now()))
         self.change_camera(verdict=verdict, key_verdict=verdict, key_frame=frame, preview=frame)
+        self.change_camera(key_face=face)
         return verdict
 
     def raise_alarm(self, state="under"):
@@ -156,6 +160,11 @@ def serving(plant, **settings):
     finally:
         server.stop()
         thread.join()
+
+
+def colourful(answer):
+    picture = cv2.imdecode(np.frombuffer(answer.content, np.uint8), cv2.IMREAD_COLOR)
+    return np.ptp(picture, axis=2).max() > 100
 
 
 def visitor(server, **options):

@@ -13,7 +13,8 @@ from sinterwatch.passwords import hash_password
 from sinterwatch.registry.comparison import Comparison
 from sinterwatch.registry.store import ModelRegistry
 from tests.support.broker import wait_until
-from tests.support.browser import CONTROL_ROOM, TABLET, watched_page
+from tests.support.browser import CONTROL_ROOM, LAPTOP, PHONE, TABLET, watched_page
+from tests.support.busy_plant import alarm, fill_week, make_trouble
 from tests.support.page import CLASSES, SENDER, StillPlant, serving
 
 MARKUP = "\"'><img src=x id=injected>{{7*7}}欠烧"
@@ -26,7 +27,7 @@ def page(browser, server):
 
 
 def state(page):
-    return page.locator(".state:visible strong")
+    return page.locator(":not(#tiles *).state:visible strong")
 
 
 def test_live_follows_the_plant_and_never_shows_a_state_that_it_cannot_vouch_for(browser, plant):
@@ -43,37 +44,112 @@ def test_live_follows_the_plant_and_never_shows_a_state_that_it_cannot_vouch_for
         plant.changes = {}
         expect(state(page)).to_have_text("under")
 
+        plant.raise_alarm()
+        acknowledge = page.get_by_role("button", name="Acknowledge")
+        expect(acknowledge).to_be_visible()
+        page.route("/alarms", lambda request: request.abort(), times=1)  # before any banner
+        acknowledge.click()
+        expect(page.get_by_role("status")).to_contain_text("did not answer")
+
         first.stop()
         expect(page.get_by_role("alert")).to_contain_text("CONNECTION LOST")
         expect(state(page)).to_have_text("unknown")
+        assert not {"running", "ok", "connected"} & set(page.locator("main").inner_text().split())
+        acknowledge.click()
+        expect(page.get_by_role("status")).to_contain_text("Nothing was done")
         with serving(plant, listen=first.address):
             expect(state(page)).to_have_text("under")
             expect(page.get_by_role("alert")).to_have_count(0)
+            acknowledge.click()
+            expect(page.locator(".alarm.acknowledged")).to_be_visible()
 
 
-def test_a_display_whose_session_ends_says_so(browser, plant):
-    plant.tip("normal")
-    logins = {"shift-a": hash_password("a password")}
+def test_a_window_follows_a_handover_and_says_when_its_session_ends(browser, plant):
+    def sign_in(window, user):
+        window.goto("/login")
+        window.get_by_label("Name").fill(user)
+        window.get_by_label("Password").fill("a password")
+        window.keyboard.press("Enter")
+        expect(window.locator("#who")).to_contain_text(user)
+
+    plant.raise_alarm()
+    logins = dict.fromkeys(("shift-a", "shift-b"), hash_password("a password"))
     with serving(plant, logins=logins) as server, watched_page(browser, server.url) as page:
-        page.goto("/")
-        page.get_by_label("Name").fill("shift-a")
-        page.get_by_label("Password").fill("a password")
-        page.keyboard.press("Enter")
-        expect(state(page)).to_have_text("normal")
+        page.clock.install()
+        sign_in(page, "shift-a")
+        page.clock.pause_at(utc_now() + timedelta(minutes=5))  # it has yet to hear of the handover
+        sign_in(page.context.new_page(), "shift-b")
+        page.get_by_role("button", name="Acknowledge").dispatch_event("click")
+        expect(page.get_by_role("status")).to_contain_text("shift-b is signed in now")
+        assert plant.alarm().state == "unacknowledged"
+
+        page.clock.resume()
+        expect(page.locator("#who")).to_contain_text("shift-b")
+        page.get_by_role("button", name="Acknowledge").click()
+        wait_until(lambda: plant.actions[-1][:2] == ("shift-b", "acknowledge"))
         page.context.clear_cookies()
         expect(page.get_by_role("alert")).to_contain_text("SIGNED OUT")
         expect(state(page)).to_have_text("unknown")
 
 
-def test_a_chosen_shelving_time_outlasts_refreshes(page, plant):
-    plant.raise_alarm()
+def test_a_chosen_shelving_time_outlasts_a_new_alarm_and_a_new_state(page, plant):
+    ours = plant.raise_alarm()
     page.goto("/")
-    page.get_by_label("How long to shelve for").select_option("4 h")
-    plant.changes = {"outbox_depth": 4321}
-    expect(page.locator("#health")).to_contain_text("4,321")
-    page.get_by_role("button", name="Shelve").click()
-    expect(page.get_by_role("button", name="Unshelve")).to_be_visible()
-    assert plant.alarm().shelved_until > utc_now() + timedelta(hours=3.9)
+    row = page.locator(".alarm", has_text=ours.alarm)
+    row.get_by_label("How long to shelve for").select_option("15 min")
+    row.evaluate("row => row.isTheSame = true")  # or an open menu would close
+    plant.changes = {"alarms": [ours, alarm("daemon/journal", since=ours.since - timedelta(1))]}
+    expect(page.locator(".alarm").first).to_contain_text("daemon/journal")
+    assert row.evaluate("row => row.isTheSame")
+    plant.changes = {}
+    row.get_by_role("button", name="Acknowledge").click()
+    expect(row).to_contain_class("acknowledged")
+    row.get_by_role("button", name="Shelve").click()
+    expect(row.get_by_role("button", name="Unshelve")).to_be_visible()
+    assert plant.alarm().shelved_until < utc_now() + timedelta(minutes=15)
+
+
+@pytest.mark.parametrize("viewport", [CONTROL_ROOM, LAPTOP, PHONE], ids=["wall", "laptop", "phone"])
+def test_the_first_screen_shows_what_is_in_trouble(browser, server, plant, viewport):
+    make_trouble(plant)
+    with watched_page(browser, server.url, viewport) as page:
+        page.goto("/")
+        for text in ("uneven", "red layer", "no frames", "too cold", "no broker"):
+            expect(page.locator("#tiles").get_by_text(text)).to_be_in_viewport(ratio=1)
+        assert page.locator(".alarmed h2").all_inner_texts() == [
+            *("strand2", "strand3", "strand4", "Converter 2")
+        ]
+        fits = (
+            "text => text.scrollWidth <= text.clientWidth && text.scrollHeight <= text.clientHeight"
+        )
+        assert page.locator("#alarm-line .message").evaluate(fits)
+        assert page.evaluate("document.documentElement.scrollWidth") <= viewport["width"]
+
+
+def test_a_click_on_a_weeks_trend_opens_the_pallets_under_the_pointer(browser, server, plant):
+    start = utc_now() - timedelta(hours=17)
+    fill_week(plant, bad_run=(start, start + timedelta(minutes=10)))
+    with watched_page(browser, server.url, LAPTOP) as page:
+        for span in ("24 h", "7 d"):
+            page.goto("/")
+            tab = page.get_by_role("link", name=span)
+            page.evaluate("scrollTo(0, 400)")
+            tab.scroll_into_view_if_needed()
+            place = tab.bounding_box()
+            tab.click()
+            expect(tab).to_have_attribute("aria-current", "true")
+            assert tab.bounding_box() == place
+
+            bar = page.get_by_label("When the state was under").locator("path").bounding_box()
+            page.mouse.click(bar["x"] + bar["width"] / 2, bar["y"] + bar["height"] - 2)
+            expect(page.locator("tr[aria-current] .abnormal")).to_be_in_viewport()
+            assert page.locator("td.abnormal").count() == 6
+
+        opened = page.locator("td a").first.inner_text()
+        page.get_by_label("State").select_option("normal")
+        page.get_by_role("button", name="Show").click()
+        expect(page.locator("td.abnormal")).to_have_count(0)
+        assert page.locator("td a").first.inner_text() <= opened
 
 
 def test_keys_label_skip_and_undo_but_not_while_typing(page, plant):
@@ -130,7 +206,7 @@ def test_a_worse_version_is_promoted_only_after_a_question(page, plant, sim_sint
     assert plant.actions == [("local", "promote", "strand1: v1")]
 
 
-@pytest.mark.parametrize("viewport", [CONTROL_ROOM, TABLET], ids=["control room", "tablet"])
+@pytest.mark.parametrize("viewport", [CONTROL_ROOM, TABLET, PHONE], ids=["wall", "tablet", "phone"])
 def test_text_stays_text_and_every_view_fits(browser, tmp_path, viewport):
     plant = StillPlant(tmp_path, classes=("normal", MARKUP))
     plant.raise_alarm(MARKUP)

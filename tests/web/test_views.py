@@ -4,8 +4,6 @@ import re
 import shutil
 from datetime import timedelta
 
-import cv2
-import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -18,7 +16,7 @@ from sinterwatch.overview import ModelInfo
 from sinterwatch.registry.comparison import Comparison
 from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.web.app import VIEWS
-from tests.support.page import serving, visitor
+from tests.support.page import colourful, serving, visitor
 
 LABEL, KEY_FRAME = "/cameras/strand1/label", "/cameras/strand1/key-frame.jpg"
 
@@ -26,11 +24,6 @@ LABEL, KEY_FRAME = "/cameras/strand1/label", "/cameras/strand1/key-frame.jpg"
 def addresses(verdict_id):
     filled = (a.format(camera="strand1", id=verdict_id, version="v1") for a in VIEWS)
     return [address.split() for address in filled]
-
-
-def colourful(answer):
-    picture = cv2.imdecode(np.frombuffer(answer.content, np.uint8), cv2.IMREAD_COLOR)
-    return np.ptp(picture, axis=2).max() > 100
 
 
 def test_every_view_answers_before_the_first_frame_and_after(client, plant):
@@ -51,16 +44,8 @@ def test_a_daemon_without_cameras_has_a_page(client, plant):
     assert client.get("/cameras/strand1/aim").status_code == 404
 
 
-def test_with_several_cameras_every_state_is_at_the_top(client, plant):
-    plant.tip("normal")
-    first = plant.camera
-    plant.tip("under")
-    plant.changes = {"cameras": {"strand1": first, "strand2": plant.camera}}
-    top = client.get("/").text.partition('id="camera-strand1"')[0]
-    assert re.findall(r"<strong>(normal|under)", top) == ["normal", "under"]
-
-
 FIELDS = "action alarm aspect back before end frame limit name occurrence picture seconds seq"
+FIELDS += " heat_id priority reach source time"
 FIELDS += " start state trend until version x0 y2"
 ODD = ["nan", "inf", "-1", "1e400", "9" * 30, "\x00", "../..", "9999-12-31 23:59", "shelve", "key"]
 
@@ -183,7 +168,7 @@ def test_the_api_pages_through_verdicts_as_they_were_published(client, plant):
 
 def test_times_are_shown_and_read_in_the_plants_zone(plant):
     noon = utc_now().replace(2026, 3, 1, 12, 0, 0)
-    plant.tip("normal", time=noon)
+    plant.tip("normal", taken=noon, time=noon)
     with serving(plant, time_zone="Asia/Shanghai") as server, visitor(server) as client:
         history = "/cameras/strand1/history"
         assert (

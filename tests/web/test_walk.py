@@ -76,7 +76,7 @@ def sign_in(page):
 
 
 def see_that_there_is_no_model(page, listener):
-    expect(page.locator(".state:visible")).to_contain_text("no model")
+    expect(page.locator(".camera .state:visible")).to_contain_text("no model")
     expect_picture(page, "The live view")
     assert listener.wait_for(STATE, quality="no_model")[0]["state"] == "unknown"
 
@@ -149,4 +149,4 @@ def roll_back(page, listener):
     expect(page.get_by_role("button", name="Promote")).to_be_visible()
     listener.wait_for(STATE, quality="no_model", count=without_model + 1)
     open_view(page, "Live")
-    expect(page.locator(".state:visible")).to_contain_text("no model")
+    expect(page.locator(".camera .state:visible")).to_contain_text("no model")

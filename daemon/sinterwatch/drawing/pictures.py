@@ -1,5 +1,8 @@
 """Frames as people see them: in the thermal palette, with the face and the red layer drawn on."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -27,42 +30,60 @@ def whole_picture(
 
 
 def face_picture(
-    frame: Frame, box: tuple[int, int], face: FaceSettings, red_layer: RedLayer | None = None
+    frame: Frame, box: tuple[int, int], face: FaceSettings, red_layer: RedLayer | None = None, zone_edges: Sequence[float] | None = None
 ) -> np.ndarray:
     """The rectified face within `box`, with the layer's measured top and bottom in each zone."""
     picture = _paint(
         rectify(frame, locate_face(frame, face), _fit(face_aspect(frame, face), box)),
         scale_for(frame),
     )
-    zones = red_layer.zones if red_layer else []
-    for index, zone in enumerate(zones):
+    if red_layer is None:
+        return picture
+    stretches = zone_stretches(red_layer, zone_edges)
+    for zone, (left, right) in zip(red_layer.zones, stretches, strict=True):
         if zone.height is not None:
-            left, right = (index + 0.06) / len(zones), (index + 0.94) / len(zones)
             for side in (-0.5, 0.5):
                 level = np.clip(1 - zone.height + side * zone.thickness, 0.01, 0.99)
                 _draw_line(picture, np.array([[left, level], [right, level]]), 2)
     return picture
 
 
+def zone_stretches(layer: RedLayer, edges: Sequence[float] | None) -> list[tuple[float, float]]:
+    """Where each zone is drawn, as shares of the width, with a small gap to the next."""
+    if not edges or len(edges) != len(layer.zones) + 1:
+        edges = range(len(layer.zones) + 1)
+    return [
+        ((0.94 * left + 0.06 * right) / edges[-1], (0.06 * left + 0.94 * right) / edges[-1])
+        for left, right in pairwise(edges)
+    ]
+
+
 def annotated_jpeg(
-    frame: Frame, verdict: Verdict, face: FaceSettings, warning: str | None = None
+    frame: Frame, verdict: Verdict, face: FaceSettings, warning: str | None = None, zone_edges: Sequence[float] | None = None
 ) -> bytes:
     """One picture that tells the whole verdict. A warning greys it and takes the state's place."""
     card = _blank_card()
     _paste(card, whole_picture(frame, (424, 318), face), 16, 66)
-    strip = face_picture(frame, (728, 200), face, verdict.red_layer)
+    strip = face_picture(frame, (728, 200), face, verdict.red_layer, zone_edges)
     _paste(card, strip, 456, 66)
     if scale := scale_for(frame):
         _draw_scale(card, scale, 456, 78 + len(strip), 728)
-    for row, line in enumerate(_figures(verdict)):
+    for row, line in enumerate(_figures(verdict, face)):
         _write(card, line, 456, 352 + 28 * row, 20)
     if warning:
-        card = cv2.cvtColor(cv2.cvtColor(card, cv2.COLOR_BGR2GRAY) // 2 + 112, cv2.COLOR_GRAY2BGR)
+        card = _greyed(card)
     state = verdict.state if verdict.quality == "good" else f"unknown ({verdict.quality})"
     _write(card, f"{verdict.camera}:  {warning or state.replace('_', ' ')}", 16, 44, 30, 600)
     origin = "" if verdict.origin == "live" else f"{verdict.origin}  ·  "
     _write(card, f"{origin}{frame.time:%Y-%m-%d %H:%M:%S} UTC", 1184, 42, 20, align=1)
     return as_jpeg(card)
+
+
+def marked(picture: np.ndarray, warning: str) -> np.ndarray:
+    """The picture in grey, with the warning across its middle."""
+    grey = _greyed(picture)
+    _write(grey, warning, grey.shape[1] // 2, grey.shape[0] // 2 + 12, 36, 700, align=0.5)
+    return grey
 
 
 def notice_jpeg(text: str) -> bytes:
@@ -76,11 +97,15 @@ def as_jpeg(picture: np.ndarray) -> bytes:
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
 
 
-def _figures(verdict: Verdict) -> list[str]:
-    lines = []
+def _greyed(picture: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) // 2 + 112, cv2.COLOR_GRAY2BGR)
+
+
+def _figures(verdict: Verdict, face: FaceSettings) -> list[str]:
+    lines, whole = [], "bed" if face.corners else "picture"
     if layer := verdict.red_layer:
         lines.append(
-            f"Red layer {layer.thickness:.0%} of the bed  ·  peak {layer.peak_celsius:.0f} °C"
+            f"Red layer {layer.thickness:.0%} of the {whole}  ·  peak {layer.peak_celsius:.0f} °C"
             f"  ·  evenness {layer.evenness:.2f}"
             + ("  ·  approximate" if layer.approximate else "")
         )

@@ -2,8 +2,7 @@
 
 import json
 import sqlite3
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,8 +10,10 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from sinterwatch.journal.database import open_for_reading
+from sinterwatch.journal.heats import SAME_HEAT_SECONDS
 from sinterwatch.messages.alarms import Event
-from sinterwatch.messages.bof import HeatResult
+from sinterwatch.messages.bof import HeatResult, HeatRevision
+from sinterwatch.messages.envelope import Origin
 from sinterwatch.messages.sinter import SignalValue, Verdict
 
 Row = TypeVar("Row")
@@ -20,29 +21,74 @@ Row = TypeVar("Row")
 # A camera in every-frame mode gives millions of verdicts a day. A slice reads only its first
 # ones, which are all of them for a week of pallets.
 MAX_IN_SLICE = 200
+MAX_JUDGING_SECONDS = 30  # from a key frame to its verdict
 
-_TREND = """
-WITH RECURSIVE slices(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM slices WHERE n + 1 < :count)
+# Each of these gives one row, since every row costs a wait for the pipeline to yield the GIL.
+_SLICES = (
+    "WITH RECURSIVE slices(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM slices WHERE n + 1 < :count)"
+)
+_IN_SLICE = (
+    "camera = :camera AND time >= :start + n * :seconds AND time < :start + (n + 1) * :seconds"
+)
+_TREND = f"""{_SLICES}
 SELECT json_group_array(json((
-    SELECT json_array(n, json_group_array(state), avg(thickness), avg(peak_celsius), max(time),
-    json((
-        SELECT json_extract(message, '$.signals') FROM verdicts
-        WHERE camera = :camera
-            AND time >= :start + n * :seconds AND time < :start + (n + 1) * :seconds
-        ORDER BY time DESC LIMIT 1
-    )))
-    FROM (
-        SELECT time, state, thickness, peak_celsius FROM verdicts
-        WHERE camera = :camera
-            AND time >= :start + n * :seconds AND time < :start + (n + 1) * :seconds
-        LIMIT :limit
+    SELECT json_array(
+        n, json_group_array(CAST(time - :start AS INTEGER)), json_group_array(state),
+        json_group_array(quality = 'starting'), json_group_array(thickness NOTNULL),
+        avg(thickness), avg(peak_celsius)
     )
+    FROM (
+        SELECT time, state, quality, thickness, peak_celsius FROM verdicts WHERE {_IN_SLICE}
+        ORDER BY time LIMIT {MAX_IN_SLICE}
+    )
+))) FROM slices
+"""
+_SAMPLES = f"""{_SLICES}
+SELECT json_group_array(json((
+    SELECT json_extract(message, '$.origin', '$.red_layer.zones', '$.signals') FROM verdicts
+    WHERE {_IN_SLICE} ORDER BY time LIMIT 1
 ))) FROM slices
 """
 _NEIGHBOURS = """
 SELECT (SELECT id FROM verdicts WHERE camera = ?1 AND time < ?2 ORDER BY time DESC LIMIT 1),
     (SELECT id FROM verdicts WHERE camera = ?1 AND time > ?2 ORDER BY time LIMIT 1)
 """
+_LAST_TAKEN_BEFORE = f"""
+SELECT time, seq FROM verdicts WHERE camera = ?1 AND time BETWEEN ?2 AND ?2 + {MAX_JUDGING_SECONDS}
+    AND ?2 - strftime('%s', json_extract(message, '$.frame_time'))
+        BETWEEN 0.001 AND {MAX_JUDGING_SECONDS}
+ORDER BY time DESC LIMIT 1
+"""
+# Steps from each value of an indexed column to the next, and so reads no more rows than values.
+_DISTINCT = """
+WITH RECURSIVE found(name) AS (
+    SELECT min({column}) FROM {table} UNION ALL
+    SELECT (SELECT min({column}) FROM {table} WHERE {column} > name) FROM found WHERE name NOTNULL
+) SELECT name FROM found WHERE name NOTNULL
+"""
+_MODEL = "json_extract(message, '$.model')"
+# A reading is joined to one revision at most, but it is the reading of all the heat's revisions.
+_OWN_READING = "(SELECT end_temp FROM outcomes WHERE prediction = heats.seq)"
+_HEATS_READING = f"""(
+    SELECT end_temp FROM outcomes LEFT JOIN heats AS joined ON joined.seq = prediction
+    WHERE outcomes.heat_id = heats.heat_id AND iif(
+        prediction NOTNULL,
+        joined.converter = heats.converter AND abs(joined.time - heats.time) <= {SAME_HEAT_SECONDS},
+        (outcomes.converter = heats.converter OR '' IN (outcomes.converter, heats.converter))
+            AND abs(outcomes.time - heats.listed) <= {SAME_HEAT_SECONDS}
+    )
+)"""
+_ALL_ACTIONS = """(
+    SELECT time, seq, user, action, detail FROM actions UNION ALL
+    SELECT time, 0, user, action, detail FROM (
+        SELECT json_extract(value, '$[0]') AS time, json_extract(value, '$[1]') AS user,
+            json_extract(value, '$[2]') AS action, json_extract(value, '$[3]') AS detail
+        FROM json_each(:others)
+    ) AS other WHERE NOT EXISTS (
+        SELECT 1 FROM actions WHERE time BETWEEN other.time AND other.time + 10
+            AND user = other.user AND action = other.action
+    )
+)"""
 
 
 class Cursor(NamedTuple):
@@ -59,14 +105,16 @@ NEWEST = Cursor(float("inf"))
 class RowPage(Generic[Row]):
     rows: list[Row]  # newest first
     older: Cursor | None
+    newer: Cursor | None
 
 
 @dataclass(frozen=True)
 class HeatRow:
-    result: HeatResult
+    result: HeatResult | HeatRevision  # the latter for a heat that was collected without a model
     time: datetime
     target: float | None
     end_temp: float | None
+    last_before_reading: bool  # so this revision is the one that accuracy is measured on
 
     @property
     def error_celsius(self) -> float | None:
@@ -81,16 +129,24 @@ class Action:
     detail: str
 
 
-@dataclass(frozen=True)
-class Slice:
-    """The verdicts in one of a trend's equal stretches of time."""
+class Slice(NamedTuple):
+    """The verdicts in one of a trend's equal stretches of time. Each list has one item for each."""
 
-    index: int
-    states: Counter[str]
+    number: int
+    times: list[int]  # seconds from the trend's start
+    states: list[str]
+    starting: list[int]
+    measured: list[int]
     thickness: float | None
     peak_celsius: float | None
-    last_time: float
-    signals: dict[str, SignalValue | None] | None  # of its last verdict
+
+
+class Sample(NamedTuple):
+    """What only a verdict's message holds, which is too slow to read for every one."""
+
+    origin: Origin
+    zones: list[dict[str, float]] | None
+    signals: dict[str, SignalValue | None] | None
 
 
 class History:
@@ -104,7 +160,7 @@ class History:
     def verdicts(
         self, camera: str, before: Cursor, count: int, state: str | None = None
     ) -> RowPage[Verdict]:
-        equal = {"camera": camera} | ({"state": state} if state else {})
+        equal = {"camera": camera, "state": state}
         return self._page("message", "verdicts", equal, before, count, Verdict.model_validate_json)
 
     def neighbours(self, verdict: Verdict) -> tuple[str | None, str | None]:
@@ -112,24 +168,58 @@ class History:
         [ids] = self._select(_NEIGHBOURS, [verdict.camera, verdict.time.timestamp()])
         return ids
 
-    def events(self, before: Cursor, count: int) -> RowPage[Event]:
-        return self._page("message", "events", {}, before, count, Event.model_validate_json)
+    def nearest(
+        self, camera: str, time: float, reach: float, state: str | None
+    ) -> tuple[str, float] | None:
+        """The id and time of the verdict nearest to `time`, if one is within `reach` seconds."""
+        ours = "SELECT id, time FROM verdicts WHERE camera = :camera"
+        ours += " AND state = :state" if state else ""
+        rows = self._select(
+            f"SELECT * FROM ({ours} AND time < :time ORDER BY time DESC LIMIT 1) UNION ALL "
+            f"SELECT * FROM ({ours} AND time >= :time ORDER BY time LIMIT 1)",
+            {"camera": camera, "time": time, "state": state},
+        )
+        near = [row for row in rows if abs(row[1] - time) <= reach]
+        return min(near, key=lambda row: abs(row[1] - time), default=None)
 
-    def heats(self, before: Cursor, count: int) -> RowPage[HeatRow]:
-        def read(
-            message: str, time: float, target: float | None, end_temp: float | None
-        ) -> HeatRow:
-            return HeatRow(HeatResult.model_validate_json(message), _utc(time), target, end_temp)
+    def taken_before(self, camera: str, time: float) -> Cursor:
+        """Where the pallets start whose frames were taken before that time."""
+        rows = self._select(_LAST_TAKEN_BEFORE, [camera, time])
+        return Cursor(rows[0][0], rows[0][1] + 1) if rows else Cursor(time)
 
-        reading = "(SELECT end_temp FROM outcomes WHERE prediction = heats.seq)"
-        scored = "(SELECT * FROM heats WHERE json_extract(message, '$.model') NOTNULL) AS heats"
-        return self._page(f"message, time, target, {reading}", scored, {}, before, count, read)
+    def cameras(self) -> list[str]:
+        return [row[0] for row in self._select(_DISTINCT.format(column="camera", table="verdicts"))]
 
-    def actions(self, before: Cursor, count: int) -> RowPage[Action]:
+    def alarm_sources(self) -> list[str]:
+        return [row[0] for row in self._select(_DISTINCT.format(column="source", table="events"))]
+
+    def events(
+        self, before: Cursor, count: int, source: str | None = None, priority: str | None = None
+    ) -> RowPage[Event]:
+        equal = {"source": source, "priority": priority}
+        return self._page("message", "events", equal, before, count, Event.model_validate_json)
+
+    def heats(
+        self, before: Cursor, count: int, heat_id: str | None = None, converter: str | None = None
+    ) -> RowPage[HeatRow]:
+        def read(message: str, model: str | None, time: float, *celsius: float | None) -> HeatRow:
+            target, own, shared = celsius
+            result = (HeatResult if model else HeatRevision).model_validate_json(message)
+            return HeatRow(result, _utc(time), target, own or shared, own is not None)
+
+        columns = f"message, {_MODEL}, time, target, {_OWN_READING}, {_HEATS_READING}"
+        equal = {"heat_id": heat_id, "converter": converter}
+        return self._page(columns, "heats", equal, before, count, read, time="listed")
+
+    def actions(self, before: Cursor, count: int, others: Sequence[Action] = ()) -> RowPage[Action]:
+        """`others` are from other records. Those that the journal has too are listed once."""
+
         def read(time: float, *texts: str) -> Action:
             return Action(_utc(time), *texts)
 
-        return self._page("time, user, action, detail", "actions", {}, before, count, read)
+        rows = [(each.time.timestamp(), each.user, each.action, each.detail) for each in others]
+        columns = "time, user, action, detail"
+        return self._page(columns, _ALL_ACTIONS, {}, before, count, read, others=json.dumps(rows))
 
     def live_cameras(self) -> list[str | None]:
         """Those whose retained state came from the plant. None stands for the converters."""
@@ -148,35 +238,50 @@ class History:
 
     def trend(self, camera: str, start: float, seconds: float, count: int) -> list[Slice]:
         """Those of `count` slices, each `seconds` long, that hold a verdict."""
-        # One row comes back, since each would cost a wait for the pipeline to yield the GIL.
+        slices = (Slice(*each) for each in self._sliced(_TREND, camera, start, seconds, count))
+        return [each for each in slices if each.times]
+
+    def samples(self, camera: str, start: float, seconds: float, count: int) -> list[Sample | None]:
+        """Of the first verdict in each of `count` slices."""
+        found = self._sliced(_SAMPLES, camera, start, seconds, count)
+        return [Sample(*each) if each else None for each in found]
+
+    def _sliced(self, query: str, camera: str, start: float, seconds: float, count: int) -> Any:
         values = {"camera": camera, "start": start, "seconds": seconds, "count": count}
-        [(slices,)] = self._select(_TREND, values | {"limit": MAX_IN_SLICE})
-        return [
-            Slice(index, Counter(states), *figures)
-            for index, states, *figures in json.loads(slices)
-            if states
-        ]
+        return json.loads(self._select(query, values)[0][0])
 
     def _page(
         self,
         columns: str,
         table: str,
-        equal: dict[str, str],
+        equal: Mapping[str, str | None],
         before: Cursor,
         count: int,
         read: Callable[..., Row],
+        time: str = "time",
+        **values: object,
     ) -> RowPage[Row]:
-        tests = "".join(f"{column} = ? AND " for column in equal)
+        tests = "".join(f"{column} = :{column} AND " for column, value in equal.items() if value)
+        values |= {**equal, **before._asdict(), "limit": count + 1}
         rows = self._select(
-            f"SELECT time, seq, {columns} FROM {table} "
-            f"WHERE {tests} time <= ? AND (time < ? OR seq < ?) "
-            "ORDER BY time DESC, seq DESC LIMIT ?",
-            [*equal.values(), before.time, before.time, before.seq, count + 1],
+            f"SELECT {time}, seq, {columns} FROM {table} "
+            f"WHERE {tests} {time} <= :time AND ({time} < :time OR seq < :seq) "
+            f"ORDER BY {time} DESC, seq DESC LIMIT :limit",
+            values,
         )
-        older = Cursor(*rows[count - 1][:2]) if len(rows) > count else None
-        return RowPage([read(*row[2:]) for row in rows[:count]], older)
+        later = self._select(
+            f"SELECT {time}, seq FROM {table} "
+            f"WHERE {tests} {time} >= :time AND ({time} > :time OR seq >= :seq) "
+            f"ORDER BY {time}, seq LIMIT :limit",
+            values,
+        )
+        return RowPage(
+            [read(*row[2:]) for row in rows[:count]],
+            older=Cursor(*rows[count - 1][:2]) if len(rows) > count else None,
+            newer=Cursor(*later[count]) if len(later) > count else NEWEST if later else None,
+        )
 
-    def _select(self, query: str, values: Sequence[object] | dict[str, object]) -> list[Any]:
+    def _select(self, query: str, values: Sequence[object] | dict[str, object] = ()) -> list[Any]:
         # A connection that lasts one query holds back no checkpoint, and follows a replaced file.
         with closing(open_for_reading(self._state_dir)) as database:
             return database.execute(query, values).fetchall()

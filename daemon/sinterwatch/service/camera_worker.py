@@ -105,7 +105,8 @@ class CameraWorker:
         self._post_verdict(verdict, frame, selected.pallets, camera.face)
         if setup.config.mqtt.pictures and not is_old(frame) and began >= self._next_picture:
             self._next_picture = began + SECONDS_BETWEEN_PICTURES
-            self._post(annotated_jpeg(frame, verdict, camera.face))
+            edges = camera.red_layer.zone_edges
+            self._post(annotated_jpeg(frame, verdict, camera.face, zone_edges=edges))
 
     def _follow_settings(self) -> None:
         """Restart the capture only for a change that it cannot take as it runs."""

@@ -59,6 +59,7 @@ VIEWS: dict[str, View] = {
     "POST /bof/models/promote": models.promote,
     "POST /bof/models/rollback": models.rollback,
     "GET /cameras/{camera}/history": history.verdicts,
+    "GET /cameras/{camera}/history/near": history.near,
     "GET /history/alarms": history.events,
     "GET /history/heats": history.heats,
     "GET /history/actions": history.actions,
@@ -113,7 +114,19 @@ def build_app(site: Site, threads: Executor) -> Starlette:
 
     static = Mount("/static", StaticFiles(directory=FOLDER / "static"))
     routes = [route(address, view) for address, view in VIEWS.items()]
-    return Starlette(routes=[*routes, static], max_body_size=MAX_BODY_BYTES)
+    return Starlette(
+        routes=[*routes, static],
+        exception_handlers={404: _no_such_route, 405: _no_such_route},
+        max_body_size=MAX_BODY_BYTES,
+    )
+
+
+async def _no_such_route(request: Request, refusal: Exception) -> Response:
+    assert isinstance(refusal, HTTPException)
+    reason = "There is no such address." if refusal.status_code == 404 else "Use another method."
+    return JSONResponse(
+        {"error": reason}, refusal.status_code, {**HEADERS, **(refusal.headers or {})}
+    )
 
 
 def _answer(site: Site, view: View, request: Request, body: bytes) -> Response:
@@ -137,6 +150,10 @@ def _answer(site: Site, view: View, request: Request, body: bytes) -> Response:
             return _refuse(context, 403, "The token only reads. Sign in to act.")
         if _is_page(request) and site.auth.is_token(fields.get("token", "")):
             return signin.keep_token(context)
+    # Windows share one session, so a handover in one changes who acts in all.
+    if acts and principal and fields.get("operator", principal.name) != principal.name:
+        notice = f"Nothing was done: {principal.name} is signed in now. Try again."
+        return context.redirect(fields.get("back", "/"), notice, refused=True)
     try:
         return view(context)
     except HTTPException as refusal:

@@ -68,7 +68,7 @@ class Auth:
         if user := self.sessions.user(request.cookies.get(self.session_cookie, "")):
             return Principal(user, may_act=True)
         offered = (
-            request.headers.get("authorization", "").removeprefix("Bearer "),
+            re.sub(r"(?i)^bearer +", "", request.headers.get("authorization", "")),
             request.query_params.get("token", ""),
             request.cookies.get(self.token_cookie, ""),
         )

@@ -17,6 +17,7 @@ from sinterwatch.overview import CameraOverview, Overview
 from sinterwatch.web import status
 from sinterwatch.web.auth import Principal
 from sinterwatch.web.site import Site
+from sinterwatch.web.templating import link
 
 Fields = TypeVar("Fields", bound=BaseModel)
 
@@ -38,8 +39,12 @@ class RequestContext:
     @property
     def address(self) -> str:
         """The path and query that were asked for, less the token."""
-        url = self.request.url.remove_query_params("token")
-        return str(url.replace(scheme="", netloc=""))
+        return self.address_with(token=None)
+
+    def address_with(self, /, **changes: object) -> str:
+        """The address that was asked for, with these values changed. None removes one."""
+        steps = self.request.scope["path"].split("/")[1:]
+        return link(*steps, **{**self.request.query_params, **changes})
 
     @property
     def camera_name(self) -> str:

@@ -3,18 +3,20 @@
 import threading
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from cachetools import LRUCache, cached
 from dateutil.tz import tzlocal
 from starlette.exceptions import HTTPException
 
+from sinterwatch.archive.store import read_note
 from sinterwatch.frames.frame import Frame
 from sinterwatch.journal.history import History
 from sinterwatch.labels.assignment import Assignments
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import Overview
+from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.web.auth import Auth
 from sinterwatch.web.plant import Plant
 from sinterwatch.web.sessions import Sessions
@@ -24,6 +26,12 @@ from sinterwatch.web.trend import Trend
 
 Value = TypeVar("Value")
 Cache = Callable[[Hashable, Callable[[], Value]], Value]
+
+
+class JudgedFrame(NamedTuple):
+    frame: Frame
+    verdict: Verdict
+    face: FaceSettings  # by which the verdict's figures were measured
 
 
 def _lru_cache(size: int) -> Cache[Value]:
@@ -46,7 +54,7 @@ class Site:
         self.templates = build_templates(self.zone)
         self.jpegs: Cache[bytes] = _lru_cache(48)
         self.trends: Cache[Trend] = _lru_cache(16)
-        self._frames: Cache[tuple[Frame, Verdict]] = _lru_cache(4)
+        self._frames: Cache[JudgedFrame] = _lru_cache(6)
 
     def apply(self, settings: WebSettings) -> None:
         self.auth.sessions.apply(settings.logins)
@@ -58,19 +66,22 @@ class Site:
             self.templates.get_template(name)
         self.labels.current()
 
-    def frame_and_verdict(
-        self, verdict_id: str, overview: Overview
-    ) -> tuple[Frame, Verdict] | None:
+    def judged_frame(self, verdict_id: str, overview: Overview) -> JudgedFrame | None:
         """It is held a while, for the pictures that a page is about to ask for."""
 
-        def find() -> tuple[Frame, Verdict]:
+        def find() -> JudgedFrame:
             for camera in overview.cameras.values():
                 if camera.key_frame and camera.key_verdict and camera.key_verdict.id == verdict_id:
-                    return camera.key_frame, camera.key_verdict
-            frame, verdict = self.archive.frame(verdict_id), self.archive.verdict(verdict_id)
-            if frame is None or verdict is None:
+                    return JudgedFrame(camera.key_frame, camera.key_verdict, camera.key_face)
+            entry, frame = self.archive.entry(verdict_id), self.archive.frame(verdict_id)
+            note = read_note(entry.path) if entry else None
+            if frame is None or note is None:
                 raise FileNotFoundError(verdict_id)
-            return frame, verdict
+            now = overview.cameras[note.camera].face if note.camera in overview.cameras else None
+            # A note has no aspect, but the bed's shape outlasts a re-aim.
+            aspect = now.aspect if now and bool(now.corners) == bool(note.corners) else None
+            face = FaceSettings(corners=note.corners, aspect=aspect)
+            return JudgedFrame(frame, note.verdict, face)
 
         try:
             return self._frames(verdict_id, find)

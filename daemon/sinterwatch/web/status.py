@@ -8,7 +8,7 @@ from sinterwatch.overview import CameraOverview, Overview
 
 STALE_AFTER = timedelta(seconds=10)
 
-_STATES = ("unacknowledged", "returned", "acknowledged", "shelved", "suppressed", "out_of_service")
+_STATES = ("unacknowledged", "acknowledged", "returned", "shelved", "suppressed", "out_of_service")
 _PRIORITIES = ("high", "medium", "low")
 
 
@@ -43,6 +43,16 @@ def alarms_by_urgency(overview: Overview) -> list[Alarm]:
             alarm.since,
         ),
     )
+
+
+def present_alarms(overview: Overview) -> list[Alarm]:
+    """The active ones by priority, then those that are shelved while their condition holds."""
+    present = [
+        alarm
+        for alarm in alarms_by_urgency(overview)
+        if alarm.active or (alarm.present and alarm.state == "shelved")
+    ]
+    return sorted(present, key=lambda alarm: (not alarm.active, _PRIORITIES.index(alarm.priority)))
 
 
 def daemon_problems(overview: Overview, now: datetime) -> list[str]:

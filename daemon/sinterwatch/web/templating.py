@@ -9,6 +9,7 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sinterwatch import __version__
+from sinterwatch.drawing.pictures import zone_stretches
 from sinterwatch.drawing.thermal import PALETTE
 from sinterwatch.labels.store import usual_classes
 from sinterwatch.sinter.settings import FaceSettings
@@ -31,10 +32,12 @@ def build_templates(zone: tzinfo) -> Environment:
         auto_reload=False,
     )
     templates.filters.update(local=local, age=age, figure=figure, words=words, digest=digest)
+    templates.filters.update(duration=duration)
     templates.globals.update(
         link=link,
         in_burn_order=in_burn_order,
         preview_is_current=preview_is_current,
+        zone_stretches=zone_stretches,
         version=__version__,
         palette=[f"#{red:02x}{green:02x}{blue:02x}" for blue, green, red in PALETTE[::15]],
     )
@@ -60,6 +63,12 @@ def age(elapsed: timedelta) -> str:
         if seconds >= 2 * length:
             return f"{seconds // length:.0f} {unit}"
     return f"{seconds:.0f} s"
+
+
+def duration(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    parts = [f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count]
+    return " ".join(parts) or f"{seconds:.0f} s"
 
 
 def figure(value: float | None, form: str = "z.0f", unit: str = "") -> str:

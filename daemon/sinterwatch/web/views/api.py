@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_json
 from starlette.responses import Response
 
+from sinterwatch.errors import InputError
 from sinterwatch.journal.history import RowPage
 from sinterwatch.web import status
 from sinterwatch.web.context import RequestContext
-from sinterwatch.web.views.history import older_address, paging
+from sinterwatch.web.views import history
 
 
 def health(context: RequestContext) -> Response:
@@ -17,6 +19,7 @@ def health(context: RequestContext) -> Response:
 
 
 def overview(context: RequestContext) -> Response:
+    _check_parameters(context)
     seen, now = context.overview, context.now
     cameras = {
         name: {
@@ -24,6 +27,7 @@ def overview(context: RequestContext) -> Response:
             "key_frame": camera.key_verdict and camera.key_verdict.id,
             "health": camera.health,
             "strand": camera.strand,
+            "signals": camera.signals,
             "model": camera.model,
             "archive_problem": camera.archive_problem,
         }
@@ -43,26 +47,40 @@ def overview(context: RequestContext) -> Response:
 
 
 def verdicts(context: RequestContext) -> Response:
-    state = context.fields.get("state")
-    return _rows(
-        context, context.site.history.verdicts(context.camera_name, *paging(context), state)
-    )
+    _check_parameters(context, history.VerdictQuery)
+    return _rows(context, history.verdict_rows(context))
 
 
 def verdict(context: RequestContext) -> Response:
+    _check_parameters(context)
     return _json(context.site.verdict(context.request.path_params["id"]))
 
 
 def events(context: RequestContext) -> Response:
-    return _rows(context, context.site.history.events(*paging(context)))
+    _check_parameters(context, history.EventQuery)
+    return _rows(context, history.event_rows(context))
 
 
 def heats(context: RequestContext) -> Response:
-    return _rows(context, context.site.history.heats(*paging(context)))
+    _check_parameters(context, history.HeatQuery)
+    if not context.fields.get("heat_id", "any").strip():
+        raise InputError("heat_id is empty: give a heat's number, or leave it out")
+    return _rows(context, history.heat_rows(context))
+
+
+def _check_parameters(context: RequestContext, query: type[BaseModel] | None = None) -> None:
+    """A filter that was ignored would give wrong rows that look right."""
+    known = [*(query.model_fields if query else ()), "token"]
+    for name in context.fields:
+        if name not in known:
+            raise InputError(f"there is no parameter {name[:40]!r}: choose from {', '.join(known)}")
+        if len(context.request.query_params.getlist(name)) > 1:
+            raise InputError(f"{name} is given more than once: give one value")
 
 
 def _rows(context: RequestContext, page: RowPage[Any]) -> Response:
-    return _json({"rows": page.rows, "older": older_address(context, page)})
+    older, newer = (history.address_at(context, start) for start in (page.older, page.newer))
+    return _json({"rows": page.rows, "older": older, "newer": newer})
 
 
 def _json(content: object, status: int = 200) -> Response:

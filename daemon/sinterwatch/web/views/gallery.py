@@ -11,7 +11,6 @@ from sinterwatch.labels.review import NEIGHBOURS, Reviewed, review
 from sinterwatch.labels.store import class_name
 from sinterwatch.web.context import RequestContext
 from sinterwatch.web.templating import link
-from sinterwatch.web.views.images import face_of
 from sinterwatch.web.views.label import class_keys
 
 PAGE_SIZE = 24
@@ -58,7 +57,7 @@ def _tile(context: RequestContext, reviewed: Reviewed) -> dict[str, object]:
     archive = context.site.archive
     entry = archive.entry(reviewed.id)
     verdict = archive.verdict(reviewed.id) if entry and entry.path.exists() else None
-    face = verdict and face_of(context, verdict)
+    face = verdict and context.camera.face
     return reviewed._asdict() | {"entry": entry, "verdict": verdict, "face": face}
 
 

@@ -4,11 +4,12 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from sinterwatch.drawing import pictures
-from sinterwatch.frames.frame import Frame
-from sinterwatch.messages.sinter import Verdict
-from sinterwatch.sinter.settings import FaceSettings
+from sinterwatch.errors import InputError
+from sinterwatch.sinter.redlayer import measure
+from sinterwatch.sinter.settings import WatchSettings
 from sinterwatch.web import status
 from sinterwatch.web.context import RequestContext
+from sinterwatch.web.site import JudgedFrame
 from sinterwatch.web.templating import digest, words
 
 WHOLE_BOX, FACE_BOX, LIVE_BOX = (1024, 768), (1200, 400), (512, 384)
@@ -27,9 +28,11 @@ def frame(context: RequestContext) -> Response:
 def face(context: RequestContext) -> Response:
     shown, verdict, region = _requested_frame(context)
     layer = None if "plain" in context.fields else verdict.red_layer
+    camera = context.overview.cameras.get(verdict.camera or "")
+    edges = camera.red_layer.zone_edges if camera else None
     picture = context.site.jpegs(
         ("face", verdict.id, digest(region), layer is None),
-        lambda: pictures.as_jpeg(pictures.face_picture(shown, FACE_BOX, region, layer)),
+        lambda: pictures.as_jpeg(pictures.face_picture(shown, FACE_BOX, region, layer, edges)),
     )
     return jpeg(picture, KEPT)
 
@@ -38,11 +41,15 @@ def live(context: RequestContext) -> Response:
     preview, region = context.camera.preview, context.camera.face
     if preview is None:
         raise HTTPException(404, "The camera has sent no picture yet.")
-    picture = context.site.jpegs(
-        ("live", context.camera_name, preview.time, preview.clock, digest(region)),
-        lambda: pictures.as_jpeg(pictures.whole_picture(preview, LIVE_BOX, region)),
-    )
-    return jpeg(picture)
+    stale = status.is_stale(context.overview, context.now)
+    is_old = stale or not status.preview_is_current(context.camera)
+
+    def draw() -> bytes:
+        picture = pictures.whole_picture(preview, LIVE_BOX, region)
+        return pictures.as_jpeg(pictures.marked(picture, "NOT CURRENT") if is_old else picture)
+
+    key = ("live", context.camera_name, preview.time, preview.clock, digest(region), is_old)
+    return jpeg(context.site.jpegs(key, draw))
 
 
 def key_frame(context: RequestContext) -> Response:
@@ -56,9 +63,11 @@ def key_frame(context: RequestContext) -> Response:
     def draw() -> bytes:
         if camera.key_frame is None or camera.key_verdict is None:
             return pictures.notice_jpeg(f"{name}: no key frame yet")
-        return pictures.annotated_jpeg(camera.key_frame, camera.key_verdict, camera.face, warning)
+        return pictures.annotated_jpeg(
+            camera.key_frame, camera.key_verdict, camera.key_face, warning
+        )
 
-    key = ("key", name, camera.key_verdict and camera.key_verdict.id, digest(camera.face), warning)
+    key = ("key", name, camera.key_verdict and camera.key_verdict.id, warning)
     return jpeg(context.site.jpegs(key, draw), {"cross-origin-resource-policy": "cross-origin"})
 
 
@@ -66,14 +75,22 @@ def jpeg(picture: bytes, headers: dict[str, str] | None = None) -> Response:
     return Response(picture, media_type="image/jpeg", headers=headers)
 
 
-def face_of(context: RequestContext, verdict: Verdict) -> FaceSettings:
-    """As the config has it now, which is also how training will see the frame."""
+def for_labelling(context: RequestContext, judged: JudgedFrame) -> JudgedFrame:
+    """A frame from before the camera was aimed is cut and measured by the present corners."""
+    shown, verdict, region = judged
     camera = context.overview.cameras.get(verdict.camera or "")
-    return camera.face if camera else FaceSettings()
+    if region.corners or camera is None or camera.face.corners is None:
+        return judged
+    settings = WatchSettings(face=camera.face, red_layer=camera.red_layer)
+    layer = verdict.red_layer and measure(shown, settings)
+    return JudgedFrame(shown, verdict.model_copy(update={"red_layer": layer}), camera.face)
 
 
-def _requested_frame(context: RequestContext) -> tuple[Frame, Verdict, FaceSettings]:
-    judged = context.site.frame_and_verdict(context.request.path_params["id"], context.overview)
+def _requested_frame(context: RequestContext) -> JudgedFrame:
+    try:
+        judged = context.site.judged_frame(context.request.path_params["id"], context.overview)
+    except InputError as error:
+        raise HTTPException(404, f"That frame cannot be read: {error}") from None
     if judged is None:
         raise HTTPException(404, "That frame is not kept.")
-    return *judged, face_of(context, judged[1])
+    return for_labelling(context, judged) if "plain" in context.fields else judged

@@ -12,14 +12,13 @@ from starlette.responses import Response
 from sinterwatch.bundle.store import read_manifest
 from sinterwatch.drawing.thermal import scale_for
 from sinterwatch.errors import InputError
-from sinterwatch.frames.frame import Frame
 from sinterwatch.labels.export import MIN_CLASS_FRAMES
 from sinterwatch.labels.store import Span, Step, class_name, usual_classes
-from sinterwatch.messages.sinter import Verdict
 from sinterwatch.tables.times import AmbiguousDate, parse_time
 from sinterwatch.web.context import RequestContext
+from sinterwatch.web.site import JudgedFrame
 from sinterwatch.web.templating import link
-from sinterwatch.web.views.images import face_of
+from sinterwatch.web.views.images import for_labelling
 
 KEYS = "1234567890"
 
@@ -50,7 +49,7 @@ def show(context: RequestContext) -> Response:
             live=(context.camera.key_verdict or context.camera.verdict).origin == "live",
         )
         verdict_id = assignment.suggestion.id if assignment.suggestion else ""
-    frame, verdict = _read(context, verdict_id) or (None, None)
+    frame, verdict, face = _read(context, verdict_id) or (None, None, None)
     if not verdict and not assignment:
         return context.redirect(_view(context), "That frame is missing or damaged.", refused=True)
     if verdict and verdict.camera != name:
@@ -60,7 +59,7 @@ def show(context: RequestContext) -> Response:
         "label.html",
         camera=context.camera,
         verdict=verdict,
-        face=verdict and face_of(context, verdict),
+        face=face,
         scale=frame and scale_for(frame),
         assignment=assignment,
         label=site.labels.get(verdict_id),
@@ -77,11 +76,12 @@ def show(context: RequestContext) -> Response:
     return response
 
 
-def _read(context: RequestContext, verdict_id: str) -> tuple[Frame, Verdict] | None:
+def _read(context: RequestContext, verdict_id: str) -> JudgedFrame | None:
     try:
-        return context.site.frame_and_verdict(verdict_id, context.overview)
+        judged = context.site.judged_frame(verdict_id, context.overview)
     except (InputError, OSError):
         return None
+    return judged and for_labelling(context, judged)
 
 
 def class_keys(context: RequestContext) -> dict[str, str | None]:

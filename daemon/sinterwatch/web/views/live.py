@@ -8,19 +8,23 @@ from functools import partial
 
 from starlette.responses import Response
 
+from sinterwatch.alarms.commands import DEFAULT_SHELVING_SECONDS
 from sinterwatch.drawing.thermal import Scale, scale_for
 from sinterwatch.errors import InputError
 from sinterwatch.journal.history import NEWEST, HeatRow
 from sinterwatch.messages.alarms import Command
+from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import CameraOverview
 from sinterwatch.web import status
 from sinterwatch.web.context import RequestContext
 from sinterwatch.web.templating import in_burn_order
+from sinterwatch.web.tiles import build_tiles
 from sinterwatch.web.trend import SPANS, Trend, build_trend
 
 RECENT_HEATS = 8
 TREND_RENEWAL_SECONDS = 5
+SHELVING_SECONDS = (900, DEFAULT_SHELVING_SECONDS, 4 * 3600, 8 * 3600)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,8 @@ def show(context: RequestContext) -> Response:
         heats=_recent_heats(context),
         problems=status.daemon_problems(context.overview, context.now),
         spans=SPANS,
+        tiles=build_tiles(context.overview, context.now),
+        shelving_times=_shelving_times(context.overview.max_shelving_seconds),
     )
 
 
@@ -56,16 +62,20 @@ def command(context: RequestContext) -> Response:
     return context.redirect(context.fields.get("back", "/"))
 
 
+def _shelving_times(shift: float) -> dict[int, bool]:
+    """Those up to a whole shift, each with whether it is the default."""
+    times = [*(each for each in SHELVING_SECONDS if each < shift), int(shift)]
+    return {each: each == min(DEFAULT_SHELVING_SECONDS, times[-1]) for each in times}
+
+
 def _panel(context: RequestContext, name: str, camera: CameraOverview) -> Panel:
-    key = camera.key_verdict and context.site.frame_and_verdict(
-        camera.key_verdict.id, context.overview
-    )
+    key = camera.key_verdict and context.site.judged_frame(camera.key_verdict.id, context.overview)
     return Panel(
         name=name,
         camera=camera,
         verdict=status.current_verdict(context.overview, camera, context.now),
         is_current=status.key_frame_is_current(context.overview, camera, context.now),
-        scale=scale_for(key[0]) if key else None,
+        scale=scale_for(key.frame) if key else None,
         trend=_trend(context, name, camera),
     )
 
@@ -86,6 +96,7 @@ def _trend(context: RequestContext, name: str, camera: CameraOverview) -> Trend 
 
 def _recent_heats(context: RequestContext) -> list[HeatRow] | None:
     try:
-        return context.site.history.heats(NEWEST, RECENT_HEATS).rows if context.overview.bof else []
+        rows = context.site.history.heats(NEWEST, RECENT_HEATS).rows if context.overview.bof else []
     except (sqlite3.Error, InputError):
         return None
+    return [row for row in rows if isinstance(row.result, HeatResult)]

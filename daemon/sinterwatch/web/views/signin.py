@@ -15,7 +15,8 @@ SIGN_OUT_NOT_SAVED = (
 def show(context: RequestContext, status: int = 200, reason: str | None = None) -> Response:
     if not context.site.settings.logins:
         return context.redirect("/")
-    return context.render("login.html", status, back=context.fields.get("back", "/"), reason=reason)
+    back, user = context.fields.get("back", "/"), context.fields.get("user", "")
+    return context.render("login.html", status, back=back, user=user, reason=reason)
 
 
 def sign_in(context: RequestContext) -> Response:
