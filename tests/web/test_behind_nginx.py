@@ -31,7 +31,6 @@ def test_an_open_page_tells_each_failure_and_recovers(start_daemon, browser, tmp
         web.logins.shift-a = "{hash_password("a password")}"
         [cameras.strand1]
         source = "http://127.0.0.1:{port}/video"
-        health.no_frames_seconds = 2
     """
     daemon = start_daemon(config, env=env)
     with (
