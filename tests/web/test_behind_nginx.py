@@ -4,7 +4,7 @@ import os
 
 from playwright.sync_api import expect
 
-from sinterwatch.web.passwords import hash_password
+from sinterwatch.passwords import hash_password
 from tests.support.broker import free_port
 from tests.support.browser import watched_page
 from tests.support.mjpeg import mjpeg_camera

@@ -18,9 +18,9 @@ from sinterwatch.labels.store import Labels, Span
 from sinterwatch.messages.alarms import Event
 from sinterwatch.messages.bof import HeatRevision
 from sinterwatch.messages.envelope import utc_now
+from sinterwatch.passwords import hash_password, hash_token
 from sinterwatch.registry.comparison import Comparison
 from sinterwatch.registry.store import ModelRegistry
-from sinterwatch.web.passwords import hash_password, hash_token
 from tests.support.busy_plant import alarm, heat
 from tests.support.page import SENDER, serving, visitor
 

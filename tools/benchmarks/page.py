@@ -45,13 +45,16 @@ def run(quick: bool) -> None:
     small, large = _time_views(verdicts // 10, rounds), _time_views(verdicts, rounds)
     print(f"Milliseconds: the median with {verdicts // 10:,} verdicts; the median and the slowest")
     print(f"of {rounds} with {verdicts:,}. One in 40 has its frame, and a tenth of those a label.")
-    for view, seconds in large.items():
-        figures = statistics.median(small[view]), statistics.median(seconds), max(seconds)
+    print("Last is the median CPU time of the daemon's process, which other load does not change.")
+    for view, timings in large.items():
+        seconds, cpu = zip(*timings, strict=True)
+        earlier = statistics.median(elapsed for elapsed, _ in small[view])
+        figures = earlier, statistics.median(seconds), max(seconds), statistics.median(cpu)
         shown = "; ".join(f"{1000 * figure:.0f}" for figure in figures)
         show(view, shown, "under 200 ms", max(seconds) < TARGET_SECONDS)
 
 
-def _time_views(verdicts: int, rounds: int) -> dict[str, list[float]]:
+def _time_views(verdicts: int, rounds: int) -> dict[str, list[tuple[float, float]]]:
     sinter, bof = demo_bundles()
     seconds = defaultdict(list)
     with plant(f'{CONFIG}model = "{sinter}"\n{bof_section(bof)}') as (_, daemon):
@@ -67,12 +70,20 @@ def _time_views(verdicts: int, rounds: int) -> dict[str, list[float]]:
                 for view, (method, address, form) in requests.items():
                     if view == "undo":
                         form = {"step": labels.latest_step(CAMERA, "local").time.isoformat()}
+                    began = _cpu_seconds(daemon.process.pid)
                     answer = client.request(method, address, data=form)
+                    cpu = _cpu_seconds(daemon.process.pid) - began
                     refused = "refused" in answer.headers.get("set-cookie", "")
                     assert not (answer.is_error or refused), (view, answer.text, answer.headers)
-                    seconds[view].append(answer.elapsed.total_seconds())
+                    seconds[view].append((answer.elapsed.total_seconds(), cpu))
                 time.sleep(TREND_RENEWAL_SECONDS)
     return seconds
+
+
+def _cpu_seconds(pid: int) -> float:
+    """To the nanosecond, where the usual count is in hundredths of a second."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
 
 
 def _shelve(bundle: Path, state_dir: Path) -> None:
@@ -93,6 +104,11 @@ def _requests(verdict: str, long_ago: datetime) -> dict[str, tuple[str, str, dic
     reads |= {
         "history of one state, long ago": f"{history}?state=over&before={long_ago.timestamp()}",
         "history of a state that never was": f"{history}?state=other",
+        "a click on the trend": f"{history}/near?time={long_ago.timestamp()}&reach=4000&state=over",
+        "alarms of a priority that never was": link("history", "alarms", priority="low"),
+        "a heat by its number": link("api", "heats", heat_id=40),
+        "heats of a converter that never was": link("history", "heats", converter="other"),
+        "500 heats": link("history", "heats", limit=500),
         "500 verdicts from the API": link("api", "cameras", CAMERA, "verdicts", limit=500),
     }
     shift = {"start": (utc_now() - 740 * PERIOD).isoformat(), "end": utc_now().isoformat()}

@@ -30,7 +30,11 @@ def whole_picture(
 
 
 def face_picture(
-    frame: Frame, box: tuple[int, int], face: FaceSettings, red_layer: RedLayer | None = None, zone_edges: Sequence[float] | None = None
+    frame: Frame,
+    box: tuple[int, int],
+    face: FaceSettings,
+    red_layer: RedLayer | None = None,
+    zone_edges: Sequence[float] | None = None,
 ) -> np.ndarray:
     """The rectified face within `box`, with the layer's measured top and bottom in each zone."""
     picture = _paint(
@@ -59,7 +63,11 @@ def zone_stretches(layer: RedLayer, edges: Sequence[float] | None) -> list[tuple
 
 
 def annotated_jpeg(
-    frame: Frame, verdict: Verdict, face: FaceSettings, warning: str | None = None, zone_edges: Sequence[float] | None = None
+    frame: Frame,
+    verdict: Verdict,
+    face: FaceSettings,
+    warning: str | None = None,
+    zone_edges: Sequence[float] | None = None,
 ) -> bytes:
     """One picture that tells the whole verdict. A warning greys it and takes the state's place."""
     card = _blank_card()

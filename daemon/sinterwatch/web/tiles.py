@@ -54,7 +54,14 @@ def _camera(
 
 def _converters(bof: BofOverview, present: list[Alarm], now: datetime) -> Iterator[Tile]:
     if not bof.latest:
-        yield Tile("Converters", "heats", "unknown", "no model" if bof.collecting else "no heat", "", _of(present, BOF))
+        yield Tile(
+            "Converters",
+            "heats",
+            "unknown",
+            "no model" if bof.collecting else "no heat",
+            "",
+            _of(present, BOF),
+        )
     for _, heat in sorted(bof.latest.items()):
         source = f"{BOF}-{escape_name(heat.converter or '')}"
         alarms = [

@@ -177,7 +177,7 @@ def _zones(samples: list[Sample | None], measured: np.ndarray) -> list[Zone]:
 def _signals(samples: list[Sample | None], heard: np.ndarray) -> dict[str, Curve]:
     readings = [(each and each.signals) or {} for each in samples]
     has_verdict = ~np.isnan(_mean_by_slice([each and 1 for each in samples]))
-    curves = {}
+    curves: dict[str, Curve | None] = {}
     for name in dict.fromkeys(name for each in reversed(readings) for name in each):
         values = (each.get(name) for each in readings)
         means = _mean_by_slice([value if isinstance(value, float) else None for value in values])

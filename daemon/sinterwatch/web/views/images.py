@@ -64,7 +64,11 @@ def key_frame(context: RequestContext) -> Response:
         if camera.key_frame is None or camera.key_verdict is None:
             return pictures.notice_jpeg(f"{name}: no key frame yet")
         return pictures.annotated_jpeg(
-            camera.key_frame, camera.key_verdict, camera.key_face, warning
+            camera.key_frame,
+            camera.key_verdict,
+            camera.key_face,
+            warning,
+            camera.red_layer.zone_edges,
         )
 
     key = ("key", name, camera.key_verdict and camera.key_verdict.id, warning)
