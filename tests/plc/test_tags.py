@@ -80,7 +80,9 @@ def config(tmp_path):
 def test_no_block_moves_unless_the_config_says_so(config):
     first = config("[modbus]", a="", b="signals.x.register = 5050")
     layout = next_layout(first, None).with_converter("B", first.signals)
-    saved = dump_layout(first, layout)
+    saved = dump_layout(first, layout, None)
+    without = config("[opcua]", b="")
+    saved = dump_layout(without, next_layout(without, saved), saved)
     grown = next_layout(config("[modbus]", a="", b="", c=""), saved).with_converter("A", [])
     assert grown == Layout({"a": 100, "b": 200, "c": 300}, {"B": 5100, "A": 5000})
     for cameras in ({"b": ""}, {"a": "", "c": "", "b": ""}):

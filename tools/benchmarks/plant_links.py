@@ -1,6 +1,7 @@
 """Modbus and OPC UA: a verdict's delay, a read's time with ten clients, and the cost at rest."""
 
 import asyncio
+import logging
 import socket
 import struct
 import subprocess
@@ -35,6 +36,7 @@ loop.run_forever()
 
 
 def run(quick: bool) -> None:
+    logging.getLogger("asyncua").setLevel(logging.ERROR)
     modbus, opcua, seconds = free_port(), free_port(), 10 if quick else 60
     servers = f'modbus.listen = "127.0.0.1:{modbus}"\nopcua.listen = "127.0.0.1:{opcua}"\n'
     with plant(servers + camera_section(speed=10)) as (broker, daemon):

@@ -31,7 +31,7 @@ FUNCTIONS = {3, 4, 6, 16, 23}  # those that read and write whole registers
 HEADER_BYTES, MAX_BODY_BYTES = 6, 254
 MAX_CLIENTS = 64
 MIN_REQUEST_SECONDS = 0.001  # one client cannot take all of a core
-RENEW_SECONDS = 0.02
+RENEW_SECONDS = 0.05
 
 
 class ModbusServer:

@@ -50,8 +50,10 @@ class OpcUaClient:
     async def _poll(self) -> AsyncGenerator[list[Reading], None]:
         """One connection's readings. The last say why it ended."""
         client = Client(self._server.url, ANSWER_SECONDS, watchdog_intervall=SESSION_SECONDS)
+        connected = False
         try:
             await self._connect(client)
+            connected = True
             namespaces = await client.get_namespace_array()
             nodes = [_node_id(each.settings.node or "", namespaces) for each in self._signals]
             while True:
@@ -60,7 +62,7 @@ class OpcUaClient:
                 yield [_reading(*pair) for pair in zip(self._signals, values, strict=True)]
                 await asyncio.sleep(POLL_SECONDS)
         except Exception as error:  # the peer decides which, and none may end the retries
-            self._report(cause := self._explain(error))
+            self._report(cause := self._explain(error, connected))
             yield [unknown(each, f"{self._server.url}: {cause}") for each in self._signals]
         finally:
             with suppress(Exception):
@@ -87,9 +89,11 @@ class OpcUaClient:
             client.set_password(server.password_file.read_text("utf-8-sig").rstrip("\r\n"))
         await client.connect()
 
-    def _explain(self, error: Exception) -> str:
+    def _explain(self, error: Exception, connected: bool) -> str:
         cause = str(error) or ("no answer" if isinstance(error, TimeoutError) else repr(error))
-        if self._server.certificate and not isinstance(error, InputError | ConnectionRefusedError):
+        # A server that cannot decrypt our greeting may just say nothing.
+        in_handshake = not (connected or isinstance(error, InputError | ConnectionRefusedError))
+        if self._server.certificate and in_handshake:
             cause += "; check that the config has its certificate, and that it trusts ours"
         return cause
 

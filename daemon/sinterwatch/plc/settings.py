@@ -49,7 +49,7 @@ class OpcUaSettings(Settings):
     logins: dict[str, Annotated[str, AfterValidator(require_password_hash)]] = Field(
         default={},
         repr=False,
-        description="Who may read: a password hash for each name, from `sinterwatch login NAME`.",
+        description="Who may read: a password hash for each name, as `sinterwatch login` prints.",
     )
     certificate: ConfigPath | None = Field(
         default=None,

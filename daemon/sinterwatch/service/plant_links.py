@@ -91,7 +91,8 @@ class PlantLinks:
         return read_tags(self._sources, overview, utc_now(), heat_seconds)
 
     def _save(self, layout: Layout) -> None:
-        self._journal.set_value(JOURNAL_KEY, dump_layout(self._config, layout))
+        saved = self._journal.get_value(JOURNAL_KEY)
+        self._journal.set_value(JOURNAL_KEY, dump_layout(self._config, layout, saved))
 
     def _serve_modbus(self, address: Address) -> None:
         from sinterwatch.plc.modbus import ModbusServer
@@ -122,7 +123,10 @@ class PlantLinks:
 
 def listen_on(address: Address) -> socket.socket:
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
-    return socket.create_server(address, family=family)
+    try:
+        return socket.create_server(address, family=family)
+    except OSError as error:  # without the address, which Python adds to the cause
+        raise OSError(error.errno, str(error.strerror).partition(" (while")[0]) from None
 
 
 def opcua_clients(config: Config) -> "list[OpcUaClient]":

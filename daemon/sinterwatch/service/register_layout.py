@@ -26,9 +26,12 @@ def next_layout(config: Config, saved: str | None) -> Layout:
     return layout.after(Layout(cameras, converters), fixed, config.signals)
 
 
-def dump_layout(config: Config, layout: Layout) -> str:
-    served = layout if config.modbus else Layout({}, layout.converters)
-    return json.dumps({"format_version": FORMAT_VERSION} | asdict(served))
+def dump_layout(config: Config, layout: Layout, saved: str | None) -> str:
+    """While Modbus is off, the cameras' blocks stay as a PLC last knew them."""
+    served = layout.cameras if config.modbus else json.loads(saved or "{}").get("cameras", {})
+    return json.dumps(
+        {"format_version": FORMAT_VERSION} | asdict(Layout(served, layout.converters))
+    )
 
 
 def stored_layout(config: Config) -> Layout:

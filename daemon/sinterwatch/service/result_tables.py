@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 
-from sinterwatch.errors import InputError
 from sinterwatch.messages.inputs import Reading, SignalInput
 from sinterwatch.signals.laboratory import read_results
 from sinterwatch.signals.settings import Signal
@@ -34,7 +33,7 @@ class ResultTable:
             return
         try:
             readings, self._read = read_results(self._signal), self._seen
-        except InputError as error:
+        except Exception as error:  # if this thread ended, results would stop without a word
             readings = [unknown(self._signal, str(error))]
         # The last always goes, since it tells whether the table is sound.
         news = [each for each in readings[:-1] if each not in self._posted] + readings[-1:]

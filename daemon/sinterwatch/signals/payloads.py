@@ -146,7 +146,7 @@ def _is_bad(quality: object) -> bool:
 
 
 def _is_good(quality: object) -> bool:
-    """True, 1, Good, or OPC DA's 192 to 219."""
+    """True, 1, Good, or OPC DA's 192 to 255."""
     text = str(quality).lower()
-    is_code = text.isdecimal() and len(text) <= 3 and (int(text) == 1 or 192 <= int(text) <= 219)
+    is_code = text.isdecimal() and len(text) <= 3 and (int(text) == 1 or 192 <= int(text) <= 255)
     return is_code or text.startswith(("good", "true", "ok"))
