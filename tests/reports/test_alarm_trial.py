@@ -59,6 +59,8 @@ def test_other_settings_are_shown_beside_what_was_raised(tmp_path):
     output = diary.run(*TRY, config="alarms.thickness_limits = [0.2, 0.3]")
     assert listed(output)[1] == ("-", "2026-03-01 00:42:40", "strand1/red_layer")
     assert totals(output, "strand1/red_layer")[:2] == ["1 (active 20%)", "2 (active 40%)"]
+    output = diary.run(*TRY, config="alarms.raise_votes = 7")
+    assert listed(output) == [("2026-03-01 00:16:00", "2026-03-01 00:17:20", "strand1/red_layer")]
     output = diary.run(*TRY, config="alarms.thickness_limits = [0.2, 0.5]")
     assert listed(output) == [("2026-03-01 00:16:00", "-", "strand1/red_layer")]
     output = diary.run(*TRY, config='[alarms]\nout_of_service = ["red_layer"]')
@@ -119,6 +121,7 @@ def test_heats_are_replayed_and_an_outage_is_no_silent_feed(tmp_path, sim_bof_bu
     assert [row for row in listed(output) if "silent_feed" in row[2]] == [
         ("-", "2026-03-01 01:00:00", "bof/silent_feed")
     ]
+    assert "01:00:00   bof/silent_feed" in diary.run(*TRY, "--since", "2026-03-01 00:45")
 
 
 def test_both_commands_work_beside_the_real_daemon(broker, start_daemon, sim_sinter_bundle):

@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 
 from sinterwatch.errors import InputError
 from sinterwatch.reports.shift.correlation import with_signal
-from tests.support.alarms import red_layer
+from tests.support.alarms import red_layer, verdict
 from tests.support.archives import Store, small_frame
 from tests.support.diary import DAY, Diary
 
@@ -68,6 +68,15 @@ def test_the_time_after_a_crash_is_blind(tmp_path, stopped, comes_back):
         diary.down(3600, clean=False)
     text = text_of(diary, until="2026-03-01 02:00")
     assert re.search(r"normal (59 min|1 h 00 min) \(\d+%\) blind 1 h 0[01] min", text), text
+
+
+def test_a_folder_of_one_frame_per_pallet_leaves_no_gaps(tmp_path):
+    diary = Diary(tmp_path)
+    for _ in range(16):
+        pallet = verdict(".", time=diary.now, valid_until=diary.now + timedelta(seconds=10))
+        diary.journal.add_verdict(pallet, pallet.model_dump_json())
+        diary.now += timedelta(seconds=40)
+    assert "normal 10 min (100%)" in text_of(diary, until="2026-03-01 00:10")
 
 
 def test_an_empty_span_says_so_and_simulated_data_is_marked(tmp_path):

@@ -88,6 +88,7 @@ def verdicts(
         *(f"red_layer_{name}" for name in _MILLIMETRE_FIELDS),
         *(f"signal_{name}" for name in live),
         *(f"lab_{name}{ending}" for name in analysed for ending in ("", "_time")),
+        "red_layer_approximate",
         *(f"zone_{number + 1}_{name}" for name in _ZONE_FIELDS for number in range(zones)),
     ]
     return header, (
@@ -99,6 +100,7 @@ def verdicts(
             *map((verdict["red_layer"] or {}).get, _MILLIMETRE_FIELDS),
             *map(verdict.get("signals", {}).get, live),
             *joined(verdict),
+            (verdict["red_layer"] or {}).get("approximate"),
             *_zone_cells(verdict, zones),
         ]
         for verdict in _messages(database, "verdicts", start, end)

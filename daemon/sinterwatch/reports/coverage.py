@@ -55,12 +55,11 @@ def standings(verdicts: Iterable[AnyVerdict], span: Span) -> Iterator[Standing[A
             has_pallet = verdict.frame_time and abs(start - stopped_at) > LATE_SECONDS
             if has_pallet or verdict.quality == "starting":
                 stopped_at = None
-        end = max(start, _end(verdict, following, span))
+        end = max(start, _end(verdict, start, following, span))
         yield Standing(verdict, start, end, stopped_at is not None)
 
 
-def _end(verdict: Dated, following: Dated | None, span: Span) -> float:
-    start = verdict.time.timestamp()
+def _end(verdict: Dated, start: float, following: Dated | None, span: Span) -> float:
     if verdict.quality == "stopped":
         return start
     if verdict.valid_until:
@@ -72,4 +71,6 @@ def _end(verdict: Dated, following: Dated | None, span: Span) -> float:
     replaced = following.time.timestamp()
     if is_restart(following):  # with no clean stop before it, so the daemon died at some time
         return min(expiry, span.last_sign_of_life(replaced))
-    return replaced if replaced <= expiry + LATE_SECONDS else expiry
+    # A folder's frames expire within seconds, yet their own times are a pallet apart.
+    is_next_pallet = following.frame_time and replaced <= start + KEY_FRAME_VALID_SECONDS
+    return replaced if is_next_pallet or replaced <= expiry + LATE_SECONDS else expiry

@@ -7,13 +7,13 @@ from sinterwatch.journal.spans import Span
 from sinterwatch.messages.alarms import Priority, Transition
 
 
-@dataclass
+@dataclass(eq=False)
 class Occurrence:
     alarm: str
     priority: Priority
     message: str
     time: float
-    verdict: object  # the id of the verdict that raised it, if one did
+    verdict: str  # the id of the verdict that raised it, if one did
     acknowledged: float | None = None
     active: list[list[float]] = field(default_factory=list)  # periods; an open one ends at inf
 
@@ -39,7 +39,7 @@ class OccurrenceLog:
             change.occurrence != number and change.event != "updated"
         )
         if change.active and (is_new or current is None):
-            verdict = change.evidence.get("verdict")
+            verdict = str(change.evidence.get("verdict", ""))
             current = Occurrence(change.alarm, change.priority, change.message, time, verdict)
             self._all.append(current)
         if current and change.active:

@@ -106,13 +106,11 @@ class HeatReplay(Replay):
         self._thresholds = classifier.alarm_thresholds if classifier else {}
         self._numbers = {each.name for each in classifier.manifest.numbers} if classifier else set()
         self._outages = outages
-        self.heats = 0
         self.models: set[str] = set()
 
     def add(self, message: str) -> None:
         fields = from_json(message)
         self.wait_until(datetime.fromisoformat(fields["time"]).timestamp())
-        self.heats += fields["revision"] == 1
         if "model" not in fields:
             self._tell(AlarmSystem.on_collected, fields["converter"])
             return

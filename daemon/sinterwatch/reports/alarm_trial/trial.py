@@ -1,7 +1,8 @@
 """What was raised, beside what the config's settings and the suggested limits would have raised."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from math import inf
 
 from sinterwatch.alarms.conditions import BOF
@@ -26,6 +27,9 @@ from sinterwatch.reports.occurrences import Occurrence, recorded_occurrences
 from sinterwatch.reports.wording import counted
 
 WARM_UP_VERDICTS = 150  # from before the span, which fill the longest window of votes
+WARM_UP_SECONDS = 86_400  # of heats
+
+Pair = tuple[Occurrence | None, Occurrence | None]
 
 
 @dataclass
@@ -59,7 +63,7 @@ class Trial:
     def try_camera(self, name: str, camera: MonitoredCamera, follows_folder: bool) -> None:
         span, suggestion, notes = self.span, None, []
         if why := camera.why_unavailable("uneven"):
-            notes.append(f"No limits are suggested for the red layer. {why}")
+            notes.append(f"No limits are suggested: {why.removeprefix('Not watched: ')}")
         else:
             verdicts = self._verdicts(name, "finding limits")
             suggestion = suggest_limits(filter(self._is_within, verdicts), camera.normal)
@@ -97,9 +101,12 @@ class Trial:
     def try_heats(self, classifier: HeatClassifier | None) -> None:
         span, notes = self.span, []
         replay = HeatReplay(self._settings, classifier, gaps(self._periods))
-        for heat in span.heats("arrived"):
+        earlier = replace(span, start=span.start - WARM_UP_SECONDS)
+        if self._periods:  # the feed may have been silent since the daemon started
+            replay.wait_until(max(min(self._periods)[0], earlier.start))
+        for heat in earlier.heats("arrived"):
             replay.add(heat.message)
-        if replay.heats:
+        if heats := sum(heat.revision == 1 for heat in span.heats("arrived")):
             replay.wait_until(min(span.end, span.last_sign_of_life(None)))
         if classifier and classifier.simulated:
             notes.append("SIMULATED: the model was trained on simulated heats.")
@@ -110,9 +117,7 @@ class Trial:
             for each in self.not_replayed
             if each.alarm.startswith(BOF) and each.alarm.rpartition("/")[2] in HEAT_CONDITIONS
         }
-        self._add(
-            BOF, counted(replay.heats, "heat") if replay.heats else "", replayed, replay, notes
-        )
+        self._add(BOF, counted(heats, "heat") if heats else "", replayed, replay, notes)
 
     def _add(
         self, name: str, inputs: str, alarms: set[str], replay: Replay, notes: list[str]
@@ -138,27 +143,25 @@ class Trial:
         return self.span.start <= verdict.time.timestamp() < self.span.end
 
 
-def side_by_side(
-    was: Sequence[Occurrence], would_be: Sequence[Occurrence]
-) -> list[tuple[Occurrence | None, Occurrence | None]]:
+def side_by_side(was: Sequence[Occurrence], would_be: Sequence[Occurrence]) -> list[Pair]:
     """In order of time. Two are a pair if one verdict raised both, or they were active together."""
-    pairs: list[tuple[Occurrence | None, Occurrence | None]] = []
-    unpaired: Mapping[str, list[Occurrence]] = {each.alarm: [] for each in (*was, *would_be)}
-    for each in was:
-        unpaired[each.alarm].append(each)
+    by_verdict = {(old.alarm, old.verdict): old for old in was if old.verdict}
+    partners = {new: by_verdict.get((new.alarm, new.verdict)) for new in would_be}
+    taken = set(partners.values())
+    waiting = defaultdict(deque[Occurrence])
+    for old in was:
+        if old not in taken:
+            waiting[old.alarm].append(old)
     for new in would_be:
-        old = next((each for each in unpaired[new.alarm] if _is_same(each, new)), None)
-        if old:
-            unpaired[new.alarm].remove(old)
-        pairs.append((old, new))
-    pairs += [(old, None) for rest in unpaired.values() for old in rest]
+        queue = waiting[new.alarm]
+        while queue and max(queue[0].end, queue[0].time + 2) < new.time + 1:
+            queue.popleft()
+        if queue and not partners[new] and queue[0].time < max(new.end - 1, new.time + 1):
+            partners[new] = queue.popleft()
+    taken = set(partners.values())
+    pairs: list[Pair] = [(partners[new], new) for new in would_be]
+    pairs += [(old, None) for old in was if old not in taken]
     return sorted(pairs, key=lambda pair: min(each.time for each in pair if each))
-
-
-def _is_same(old: Occurrence, new: Occurrence) -> bool:
-    overlap = min(old.end, new.end) - max(old.time, new.time)
-    is_near = abs(old.time - new.time) < 1
-    return overlap > 1 or is_near or (old.verdict is not None and old.verdict == new.verdict)
 
 
 def _without_old_files(verdicts: Iterable[Verdict]) -> Iterator[Verdict]:

@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from math import nan
 from typing import Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from pydantic import BaseModel
 
 from sinterwatch.journal.spans import Span
 from sinterwatch.messages.sinter import Health, Quality, SignalValue
-from sinterwatch.reports.coverage import Standing, standings
+from sinterwatch.reports.coverage import standings
 
 LOOK_BACK_VERDICTS = 10  # enough to find a stop that began before the span
 BLIND_CAUSES = {
@@ -108,10 +109,10 @@ class StrandHistory:
 def read_strand(span: Span, camera: str, normal: str) -> StrandHistory:
     history, pallets, stop = StrandHistory(span, normal), _PalletCollector(normal), None
     verdicts = map(_Verdict.model_validate_json, span.verdicts(camera, "time", LOOK_BACK_VERDICTS))
-    for standing in standings(verdicts, span):
-        verdict, activity = standing.verdict, _activity(standing)
-        start, end = max(standing.start, span.start), min(standing.end, span.end)
-        stop = stop if standing.strand_stopped else None
+    for verdict, time, until, is_stopped in standings(verdicts, span):
+        activity = _activity(verdict.quality, verdict.state, is_stopped)
+        start, end = max(time, span.start), min(until, span.end)
+        stop = stop if is_stopped else None
         if start < end:
             history.add_period(activity, start, end)
             history.origins.add(verdict.origin)
@@ -119,21 +120,21 @@ def read_strand(span: Span, camera: str, normal: str) -> StrandHistory:
                 if stop is None:
                     history.stops.append(stop := Stop(start))
                 stop.seconds += end - start
-        if span.start <= standing.start < span.end:
+        if span.start <= time < span.end:
             history.origins.add(verdict.origin)
-            if verdict.frame_time and not standing.strand_stopped:
+            if verdict.frame_time and not is_stopped:
                 pallets.add(verdict, start, end)
     history.pallets, history.approximate = pallets.result(), pallets.approximate
     return history
 
 
-def _activity(standing: Standing[_Verdict]) -> Activity:
-    quality = standing.verdict.quality
+@lru_cache(256)
+def _activity(quality: Quality, state: str, strand_stopped: bool) -> Activity:
     # The journal does not show whether a stop went on during a camera fault.
-    if standing.strand_stopped and quality != "camera_fault":
+    if strand_stopped and quality != "camera_fault":
         return STOPPED
     if quality == "good":
-        return Activity("state", standing.verdict.state)
+        return Activity("state", state)
     if quality == "no_model":
         return NO_MODEL
     return Activity("blind", BLIND_CAUSES.get(quality, NO_KEY_FRAME))
