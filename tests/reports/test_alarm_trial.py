@@ -97,6 +97,14 @@ def test_suggested_limits_hold_the_usual_burn_and_not_the_bad_ones(tmp_path):
     assert totals(pasted, "strand1/red_layer")[1] == totals(output, "strand1/red_layer")[2]
 
 
+def test_limits_from_an_unsteady_burn_come_with_a_warning(tmp_path):
+    diary = Diary(tmp_path)
+    diary.pallets("-" * 30, 0.3)
+    assert "WARNING" not in diary.run(*TRY)
+    diary.pallets("-" * 30, 0.5)
+    assert "would miss most bad burns" in diary.run(*TRY)
+
+
 def test_with_a_model_only_normal_pallets_set_the_limits(tmp_path):
     diary = Diary(tmp_path)
     diary.pallets("." * 40, 0.3)

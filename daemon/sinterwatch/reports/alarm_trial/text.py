@@ -12,6 +12,7 @@ from sinterwatch.reports.wording import counted, duration, local, percent
 
 MAX_LISTED = 20
 WEEK_HOURS = 168
+WIDE_LIMITS = 0.5  # of the bed: they then hold a thin layer and a thick one alike
 
 
 def trial_lines(trial: Trial, zone: tzinfo, list_all: bool) -> Iterator[str]:
@@ -78,6 +79,10 @@ def _suggestion_lines(camera: str, found: Suggestion) -> Iterator[str]:
     yield f"Each lies {FENCE} interquartile ranges beyond a quartile, rounded outwards."
     if not found.all_normal:
         yield "They take the usual burn as the right one: choose a span in which it was."
+    low, high = found.settings["thickness_limits"]
+    if high - low > WIDE_LIMITS:
+        yield "WARNING: the layer varied so much that these limits would miss most bad burns."
+        yield "Do not use them. Choose a span with a steady, good burn."
     if found.hours < 0.9 * WEEK_HOURS:
         yield f"They cover only {duration(found.hours * 3600)}. Try again when you have a week."
     yield ""
