@@ -17,9 +17,8 @@ def test_the_report_is_shown_and_prints_on_one_page(plant, server, browser):
         expect(sheet.locator(".warning")).to_contain_text("SIMULATED")
         expect(sheet.locator("tr", has_text="strand1/abnormal")).to_contain_text("not acknowledged")
         page.goto(page.get_by_role("link", name="Open to print").get_attribute("href"))
-        assert (
-            page.locator("img").evaluate_all("all => all.filter(i => i.naturalWidth).length") == 4
-        )
+        firsts = page.locator(".strand figure:first-child img")
+        assert firsts.evaluate_all("all => all.map(each => each.naturalWidth > 0)") == [True] * 4
         for paper in ("A4", "Letter"):
             assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
 

@@ -148,7 +148,7 @@ def side_by_side(was: Sequence[Occurrence], would_be: Sequence[Occurrence]) -> l
     by_verdict = {(old.alarm, old.verdict): old for old in was if old.verdict}
     partners = {new: by_verdict.get((new.alarm, new.verdict)) for new in would_be}
     taken = set(partners.values())
-    waiting = defaultdict(deque[Occurrence])
+    waiting: dict[str, deque[Occurrence]] = defaultdict(deque)
     for old in was:
         if old not in taken:
             waiting[old.alarm].append(old)
