@@ -158,7 +158,7 @@ tests:
       - <<: *quiet
         eval_time: 20m
         exp_samples:
-          - { labels: '{alertname="SinterwatchSignalLost", camera="a", signal="speed"}', value: 1 }
+          - { labels: '{alertname="SinterwatchSignalLost", camera="a"}', value: 1 }
 
   - name: a camera on a poor link
     interval: 1m
