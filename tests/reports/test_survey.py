@@ -138,6 +138,13 @@ def test_stills_without_times_are_one_pallet_each_and_a_model_adds_states(
     assert np.mean([v.likeliest == f.state for v, f in zip(verdicts, faces, strict=True)]) > 0.7
 
 
+def test_stills_with_times_are_one_pallet_each(tmp_path):
+    for number, face in enumerate(labelled_faces(4, 1, Options.of("sim://?size=160x120"))):
+        write_frame(face.frame, tmp_path / f"{number}.frame")
+    verdicts, page = survey(tmp_path, out=tmp_path / "out")
+    assert len(verdicts) == 4 and "one frame per pallet" in page
+
+
 def test_a_recording_without_pallets_says_so_and_an_unreadable_one_is_refused(tmp_path):
     np.save(short := tmp_path / "a.npy", [celsius(frame) for frame in recording()[:10]])
     verdicts, page = survey(short, out=tmp_path / "out")

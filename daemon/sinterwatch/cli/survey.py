@@ -53,7 +53,7 @@ def survey(
     from sinterwatch.messages.envelope import explain
     from sinterwatch.progress import say
     from sinterwatch.reports.survey.findings import findings
-    from sinterwatch.reports.survey.page import headline
+    from sinterwatch.reports.survey.page import headline, states
     from sinterwatch.reports.survey.result import REPORT
     from sinterwatch.reports.survey.survey import run_survey
     from sinterwatch.sinter.recogniser import Recogniser
@@ -87,6 +87,7 @@ def survey(
         lambda verdict: as_json and print(verdict.model_dump_json(), flush=True),
     )
     lines = [f"{name}: {figure}" for name, figure in headline(found).items()]
+    lines += [f"state {name}: {count}" for name, count in states(found).items()]
     lines += [f"Warning: {problem}" for problem in findings(found)]
     (say if as_json else print)("\n".join([*lines, f"Report: {out / REPORT}"]))
 

@@ -30,6 +30,9 @@ def survey_page(survey: Survey, archive: FrameArchive) -> Report:
     subtitle = "Found and measured as the daemon would. Times are this machine's local time."
     page = Report("Survey of recordings", f"Simulated frames. {subtitle}" if made_up else subtitle)
     page.headline(headline(survey))
+    if survey.model and survey.verdicts:
+        page.text(f"Pallets in each state, by the model {survey.model.id}:")
+        page.headline(states(survey))
     page.section("What looked wrong")
     problems = findings(survey)
     for problem in problems:
@@ -39,8 +42,6 @@ def survey_page(survey: Survey, archive: FrameArchive) -> Report:
     page.section("What was read")
     header = ["source", "read as", "frames", "size", "unit", "start", "length", "fps", "pallets"]
     page.table(header, map(_row, survey.tallies))
-    if survey.model:
-        page.text(f"States are those of the model {survey.model.id}.")
     if not survey.verdicts:
         _first_frames(page, survey)
         return page
@@ -61,7 +62,11 @@ def headline(survey: Survey) -> dict[str, object]:
         thickness, peak = np.median([(e.thickness, e.peak_celsius) for e in layers], axis=0)
         figures[f"usual red layer, of the {whole}"] = f"{about}{thickness:.0%}"
         figures["usual peak"] = f"{about}{peak:.0f} °C"
-    return figures | dict(Counter(v.state for v in survey.verdicts if v.model).most_common())
+    return figures
+
+
+def states(survey: Survey) -> dict[str, int]:
+    return dict(Counter(v.state for v in survey.verdicts if survey.model).most_common())
 
 
 def _row(tally: Tally) -> list[object]:

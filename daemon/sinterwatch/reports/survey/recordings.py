@@ -138,7 +138,7 @@ def _of_files(name: str, paths: list[Path], settings: CaptureSettings) -> Record
     runs = [paths[place : place + SAMPLE_RUN] for place in places]
     sampled = {path: _Sample.of(path, settings) for run in runs for path in run}
     found = {path: sample for path, sample in sampled.items() if sample}
-    is_timed = 2 * sum(bool(sample.clock) for sample in found.values()) > len(found)
+    is_timed = 2 * sum(sample.seconds is not None for sample in found.values()) > len(found)
     is_sequence = any(sample.in_sequence for sample in found.values())
     if settings.select:
         is_continuous = settings.select == "key-frame"
@@ -156,7 +156,7 @@ def _of_files(name: str, paths: list[Path], settings: CaptureSettings) -> Record
 
 @dataclass(frozen=True)
 class _Sample:
-    clock: float
+    seconds: float | None  # its own time, if it has one
     shape: tuple[int, ...]
     cells: np.ndarray
     in_sequence: bool
@@ -168,7 +168,8 @@ class _Sample:
         if isinstance(frame, Unreadable):
             return None
         cells = Thumbnail.of(frame, FaceSettings()).cells
-        return cls(frame.clock, frame.pixels.shape, cells, frame.path != str(path))
+        seconds = frame.time.timestamp() if frame.clock else None
+        return cls(seconds, frame.pixels.shape, cells, frame.path != str(path))
 
 
 def _is_continuous(runs: list[list[_Sample]], is_timed: bool) -> bool:
@@ -177,8 +178,8 @@ def _is_continuous(runs: list[list[_Sample]], is_timed: bool) -> bool:
     distant = [(a[0], b[-1]) for a, b in pairwise(filter(None, runs))]
     if not neighbours:
         return False
-    step = np.median([abs(b.clock - a.clock) for a, b in neighbours])
-    if is_timed and step > 0:
+    steps = [abs(b.seconds - a.seconds) for a, b in neighbours if a.seconds and b.seconds]
+    if is_timed and steps and (step := np.median(steps)) > 0:
         return bool(step <= GAP_SECONDS)
 
     def change(pairs: list[tuple[_Sample, _Sample]]) -> float:
