@@ -143,6 +143,7 @@ def test_stills_with_times_are_one_pallet_each(tmp_path):
         write_frame(face.frame, tmp_path / f"{number}.frame")
     verdicts, page = survey(tmp_path, out=tmp_path / "out")
     assert len(verdicts) == 4 and "one frame per pallet" in page
+    assert "usual period" not in page  # they are hours apart
 
 
 def test_a_recording_without_pallets_says_so_and_an_unreadable_one_is_refused(tmp_path):

@@ -45,7 +45,10 @@ class Survey:
     def periods(self) -> list[float]:
         """Seconds from pallet to pallet: as the gate saw them, or else by the stills' own times."""
         if all(t.recording.is_timed and not t.recording.is_continuous for t in self.tallies):
-            return np.diff([verdict.time.timestamp() for verdict in self.verdicts]).tolist()
+            steps = np.diff([verdict.time.timestamp() for verdict in self.verdicts])
+            # Stills that lie further apart are a choice among the pallets, and not each in turn.
+            in_turn = len(steps) and np.median(steps) <= self.settings.health.no_discharge_seconds
+            return steps.tolist() if in_turn else []
         return [seconds for v in self.verdicts if (seconds := v.discharge_period_seconds)]
 
     @property
