@@ -2,8 +2,10 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from html import unescape
 
 from sinterwatch.labels.store import Labels
+from sinterwatch.sinter.settings import FaceSettings
 from tests.support.archives import Store, small_frame
 from tests.support.page import visitor
 
@@ -45,6 +47,25 @@ def test_a_range_goes_by_the_times_shown_and_is_labelled_and_undone_once(client,
 
 def undo_form(answer):
     return {"step": field(answer, "step")}
+
+
+def test_an_old_frame_keeps_its_corners_figures_and_mark(client, plant):
+    def shown(verdict):
+        page = client.get(LABEL, params={"frame": verdict.id}).text
+        pictures = [
+            client.get(unescape(src)).content for src in re.findall('img src="(.*?)"', page)
+        ]
+        return pictures, re.search(r"\d+ % of \w+", page)[0], page.count(">simulated<")
+
+    aimed, unaimed = plant.tip(), plant.tip(face=FaceSettings())
+    plant.tip()
+    pictures, thickness, _ = shown(aimed)
+    assert shown(unaimed)[1] != f"{100 * unaimed.red_layer.thickness:.0f} % of bed"
+    moved = FaceSettings(corners=((0, 0), (1, 0), (1, 0.3), (0, 0.3)))
+    plant.change_camera(face=moved, origin="live")
+    assert shown(aimed) == (pictures, thickness, 1)
+    plant.change_camera(face=FaceSettings())
+    assert shown(unaimed)[1].endswith("of picture")
 
 
 def test_a_mistyped_range_is_kept_with_its_fault_beside_it(client, plant):

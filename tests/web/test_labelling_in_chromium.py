@@ -1,4 +1,4 @@
-"""Label, the gallery and Aim under a real pointer."""
+"""Label, the gallery, Models and Aim under a real pointer."""
 
 import shlex
 import tomllib
@@ -18,17 +18,31 @@ def page(browser, server):
         yield page
 
 
+def double_click(page, name):
+    """The page is quick, so the second click lands on the next one."""
+    button = page.get_by_role("button", name=name)
+    with page.expect_navigation():
+        button.click()
+    button.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+
+
+def test_a_double_click_rolls_back_one_step(page, plant, registry):
+    for name in ("v1", "v2"):
+        registry.promote(name, user="a", configured=None, validate=lambda bundle: None)
+    page.goto("/cameras/strand1/models")
+    double_click(page, "Roll back")
+    page.get_by_role("button", name="Promote v3").press("Enter")
+    expect(page.get_by_role("button", name="Roll back")).to_have_text("Roll back from v3 to v1")
+
+
 def test_a_double_click_labels_one_frame_and_the_gallery_corrects_it(page, plant):
     for _ in range(3):
         plant.tip()
     labels = Labels(plant.state_dir)
     page.goto("/cameras/strand1/label")
-    button = page.get_by_role("button", name="3 over")
-    with page.expect_navigation():
-        button.click()
-    button.hover()  # the second click lands on the next frame's page
-    page.mouse.down(click_count=2)
-    page.mouse.up(click_count=2)
+    double_click(page, "3 over")
     with page.expect_navigation():
         page.keyboard.press("1")
     assert labels.counts("strand1") == {"over": 1, "under": 1}

@@ -4,32 +4,12 @@ import html
 import re
 import shutil
 
-import pytest
-
-from sinterwatch.bundle.manifest import Manifest
-from sinterwatch.bundle.store import read_bundle, read_manifest, write_bundle
 from sinterwatch.labels.export import export, labelled_frames
 from sinterwatch.labels.store import Labels
 from sinterwatch.overview import ModelInfo
-from sinterwatch.registry.comparison import Comparison
-from sinterwatch.registry.store import ModelRegistry
 from sinterwatch.reports.page import Figure, Report
 
 MODELS = "/cameras/strand1/models"
-
-
-@pytest.fixture
-def registry(plant):
-    """Three versions, each compared with the one before."""
-    plant.validate_model = lambda camera, bundle: read_bundle(bundle, Manifest)
-    registry, comparison = ModelRegistry(plant.state_dir, "strand1"), Comparison(conclusion="first")
-    scores = {"new_macro_f1": 0.9, "running_macro_f1": 0.7, "gain_interval": (0.1, 0.3)}
-    for number in range(3):
-        path = registry.next_path()
-        write_bundle(path, Manifest(kind="sinter", simulated=False), {"model": bytes([number])})
-        registry.register(path, classes=["normal"], frames=40, comparison=comparison, user="a")
-        comparison = Comparison(conclusion="better", running_id=read_manifest(path)["id"], **scores)
-    return registry
 
 
 def act(client, action, version):
