@@ -163,6 +163,9 @@ class HeatStore:
         rows.close()
         return list(heats.values())[::-1]
 
+    def has_readings(self) -> bool:
+        return self._journal.database.execute("SELECT 1 FROM outcomes LIMIT 1").fetchall() != []
+
     def fields(self, seq: int) -> tuple[str | None, str]:
         """A revision's converter, and its fields as JSON."""
         return self._journal.database.execute(

@@ -36,6 +36,8 @@ class PastHeats:
 
     def before(self, record: HeatRecord, now: datetime) -> list[PastHeat]:
         """Never with the heat's own reading, which may have come first."""
+        if not self._heats.has_readings():
+            return []
         recent = self._heats.recent(record.converter, record.time or now, WINDOW + 1)
         return self._past([each for each in recent if each[1] != record.heat_id])
 
