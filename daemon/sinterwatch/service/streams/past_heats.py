@@ -20,6 +20,8 @@ from sinterwatch.journal.heats import HeatStore, RecentHeat
 from sinterwatch.messages.bof import Drift
 from sinterwatch.service.streams.latest_heats import MAX_CONVERTERS
 
+_UNREAD = PastHeat(np.empty(0), nan)  # it only makes the heats before it older
+
 
 class _Scored(NamedTuple):
     features: np.ndarray
@@ -56,9 +58,10 @@ class PastHeats:
 
     def _past(self, recent: list[RecentHeat]) -> list[PastHeat]:
         return [
-            PastHeat(scored.features, (end_temp or nan) - scored.expected_celsius)
+            PastHeat(scored.features, end_temp - scored.expected_celsius)
+            if end_temp and (scored := self._scored(seq, heat_id, time))
+            else _UNREAD
             for seq, heat_id, time, end_temp in recent
-            if (scored := self._scored(seq, heat_id, time))
         ]
 
     def _score(self, seq: int, heat_id: str, _time: float) -> _Scored | None:
