@@ -95,6 +95,7 @@ def test_a_replay_told_to_exit_first_sends_every_verdict(broker, start_daemon, f
     listener.wait_for(STATUS, state="offline")
     verdicts = listener.bodies(STATE, quality="no_model", state="unknown")
     assert len(verdicts) == 12 and all(verdict["red_layer"] for verdict in verdicts)
+    assert not listener.bodies(EVENTS, event="raised")
     pictures = [heard.body for heard in listener.heard if heard.topic.endswith("/picture")]
     assert pictures[0].startswith(b"\xff\xd8")
 

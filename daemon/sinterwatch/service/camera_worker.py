@@ -10,6 +10,7 @@ from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.drawing.pictures import annotated_jpeg
 from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable, is_old
+from sinterwatch.journal.outbox import MAX_SUPERSEDED
 from sinterwatch.messages.sinter import Health, Verdict
 from sinterwatch.service.streams.base import Context
 from sinterwatch.service.streams.camera import (
@@ -26,6 +27,7 @@ from sinterwatch.sinter.settings import FaceSettings
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_PICTURES = 1
+MAX_REPLAY_BACKLOG = MAX_SUPERSEDED // 2  # well short of where the outbox drops verdicts
 
 
 class CameraWorker:
@@ -44,6 +46,9 @@ class CameraWorker:
         self._follow_settings()
         self._capture.set_strand_stopped(self._stream.strand_stopped)
         self._context.inbox.wait_for_room()
+        if self._outruns_the_broker():
+            time.sleep(0.05)
+            return
         match self._capture.next_event(0.5):
             case SelectedFrame() as selected:
                 self._classify(selected)
@@ -65,6 +70,13 @@ class CameraWorker:
 
     def close(self) -> None:
         self._capture.close()
+
+    def _outruns_the_broker(self) -> bool:
+        """A recording waits for a slow link, but not for a broker that is away or refuses."""
+        work = self._context.work
+        draining = work.transport.sending and not work.transport.problem
+        behind = len(work.outbox.pending) > MAX_REPLAY_BACKLOG
+        return self._settings.is_recording and draining and behind
 
     def _start_capture(self) -> Capture:
         stopped = self._stream.strand_stopped
