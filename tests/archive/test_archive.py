@@ -6,7 +6,6 @@ import subprocess
 import sys
 import textwrap
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +13,6 @@ import pytest
 from sinterwatch.archive.store import ArchiveSettings, FrameArchive
 from sinterwatch.archive.writer import MAX_WAITING
 from sinterwatch.errors import InputError
-from sinterwatch.frames.frame import FollowedFile
 from tests.support.archives import Store, at, small_frame, verdict_named
 
 
@@ -148,9 +146,7 @@ def test_a_slow_disk_costs_ordinary_frames_and_not_memory(tmp_path, caplog):
 
 
 def test_a_trial_never_evicts_the_plants_frames_and_its_own_go_first(tmp_path):
-    store = Store(tmp_path, max_frames=3).fill([0])
-    followed = replace(small_frame(1), followed=FollowedFile(1, at(1), is_old=False))
-    store.keep("f1", followed, origin="replay")
+    store = Store(tmp_path, max_frames=3).fill([0, 1])
     for minute, origin in [(2, "simulated"), (3, "replay"), (4, "replay")]:
         store.keep(f"f{minute}", small_frame(minute), origin=origin)
     assert store.ids() == ["f0", "f1", "f4"]

@@ -57,7 +57,6 @@ class Note(BaseModel):
     verdict: Verdict
     sketch: list[float]
     corners: Corners | None = None  # the face's, as the config had them then
-    followed: bool = False  # it came from a followed folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,7 +224,7 @@ class FrameArchive:
             doubt=1 - (chances[likeliest[0]] - chances[likeliest[1]]) if len(chances) > 1 else None,
             unfamiliar=note.verdict.quality == "unfamiliar",
             spoiled=not note.verdict.shows_the_burn,
-            live=is_live(note.verdict, note.followed),
+            live=note.verdict.origin == "live",
             simulated=note.verdict.origin == "simulated",
             sketch=np.array(note.sketch, np.float32).tobytes(),
         )
@@ -237,11 +236,6 @@ IDS = "(SELECT value FROM json_each(?))"
 def id_list(ids: Iterable[str]) -> str:
     """The one value that `IDS` takes, however many there are."""
     return json.dumps(list(ids))
-
-
-def is_live(verdict: Verdict, followed: bool) -> bool:
-    """A followed folder is a plant's camera too, though its origin is `replay`."""
-    return verdict.origin == "live" or (followed and verdict.origin == "replay")
 
 
 def _utc(time: float) -> datetime:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sinterwatch.archive.sketch import sketch
-from sinterwatch.archive.store import IDS, ArchiveSettings, FrameArchive, Note, id_list, is_live
+from sinterwatch.archive.store import IDS, ArchiveSettings, FrameArchive, Note, id_list
 from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import Verdict
@@ -39,7 +39,7 @@ class PendingFrame:
 
     @property
     def live(self) -> bool:
-        return is_live(self.verdict, self.frame.followed is not None)
+        return self.verdict.origin == "live"
 
 
 class ArchiveWriter:
@@ -160,7 +160,6 @@ class ArchiveWriter:
             verdict=offer.verdict,
             sketch=sketch(offer.frame, offer.face).tolist(),
             corners=offer.face.corners,
-            followed=offer.frame.followed is not None,
         )
         self._archive.store(offer.frame, note)
 

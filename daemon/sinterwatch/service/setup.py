@@ -38,7 +38,7 @@ class Setup:
     @property
     def is_live(self) -> bool:
         """Whether it takes heats or new frames, which a replay or a simulated camera does not."""
-        live = (each.origin == "live" or each.at_end == "follow" for each in self.cameras.values())
+        live = (each.origin == "live" for each in self.cameras.values())
         return self.config.bof is not None or any(live)
 
     def origin_of(self, source: str) -> Origin:
