@@ -14,7 +14,7 @@ from sinterwatch.journal.database import FILE_NAME, migrate
 from sinterwatch.journal.heats import HeatStore
 from sinterwatch.journal.history import NEWEST, History
 from sinterwatch.journal.migrations import STEPS
-from sinterwatch.labels.store import Labels, Span
+from sinterwatch.labels.store import LabelledSpan, Labels
 from sinterwatch.messages.alarms import Event
 from sinterwatch.messages.bof import HeatRevision
 from sinterwatch.messages.envelope import utc_now
@@ -210,7 +210,7 @@ def test_the_command_lines_actions_are_listed_and_the_pages_only_once(
     client, plant, sim_sinter_bundle
 ):
     taken, labels = plant.tip().frame_time, Labels(plant.state_dir)
-    shift = Span(taken, utc_now(), "normal")
+    shift = LabelledSpan(taken, utc_now(), "normal")
     labels.add_spans("strand1", [shift], user="engineer", origin="log 'shift.csv'")
     registry, first = ModelRegistry(plant.state_dir, "strand1"), Comparison(conclusion="first")
     bundle = shutil.copytree(sim_sinter_bundle, registry.next_path())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sinterwatch.errors import InputError
-from sinterwatch.labels.store import Span, class_name
+from sinterwatch.labels.store import LabelledSpan, class_name
 from sinterwatch.tables.cells import Cell, as_text, fold, is_blank
 from sinterwatch.tables.read import read_table
 from sinterwatch.tables.times import (
@@ -36,7 +36,7 @@ class LogColumns(NamedTuple):
 
 @dataclass(frozen=True)
 class ShiftLog:
-    spans: dict[int, Span]  # by row number
+    spans: dict[int, LabelledSpan]  # by row number
     notes: list[str]  # what was left out
 
 
@@ -60,7 +60,7 @@ def read_shift_log(
     names = table.texts(columns.label)
     table.refuse_doubtful(names)
     dates = dates or date_order([*starts, *ends, *days])
-    spans: dict[int, Span] = {}
+    spans: dict[int, LabelledSpan] = {}
     unlabelled = elsewhere = 0
     for row, name in enumerate(names):
         if cameras[row] and fold(cameras[row]) != fold(camera):
@@ -81,7 +81,7 @@ def read_shift_log(
                     f"{starts[row]} follows the evening of {days[row]}, and could be on that day "
                     "or the next: give each row the date on which it starts, in order of time"
                 )
-            spans[table.row_numbers[row]] = Span(start, end, class_name(name, classes))
+            spans[table.row_numbers[row]] = LabelledSpan(start, end, class_name(name, classes))
         except InputError as error:
             raise InputError(f"{table.where(row)}: {error}") from None
     _check_overlaps(path, spans)
@@ -114,7 +114,7 @@ def _range(
     return start, end
 
 
-def _check_overlaps(path: Path, spans: dict[int, Span]) -> None:
+def _check_overlaps(path: Path, spans: dict[int, LabelledSpan]) -> None:
     rows = sorted(spans, key=lambda row: spans[row].start)
     last_to_end = None
     for row in rows:

@@ -20,7 +20,7 @@ from sinterwatch.messages.sinter import UNKNOWN
 MAX_FOLDER_BYTES = 255
 
 
-class Span(NamedTuple):
+class LabelledSpan(NamedTuple):
     start: datetime
     end: datetime
     name: str
@@ -145,11 +145,11 @@ class Labels:
     def add_range(
         self, camera: str, start: datetime, end: datetime, name: str, *, user: str
     ) -> int:
-        (mark,) = self.add_spans(camera, [Span(start, end, name)], user=user, origin="page")
+        (mark,) = self.add_spans(camera, [LabelledSpan(start, end, name)], user=user, origin="page")
         return len(mark.frames)
 
     def add_spans(
-        self, camera: str, spans: Sequence[Span], *, user: str, origin: str
+        self, camera: str, spans: Sequence[LabelledSpan], *, user: str, origin: str
     ) -> list[Mark]:
         """Label the frames now kept in each span, as one step."""
         with self._log.locked() as append:
@@ -160,7 +160,7 @@ class Labels:
                 append(step)
         return marks
 
-    def preview(self, camera: str, spans: Sequence[Span]) -> list[Mark]:
+    def preview(self, camera: str, spans: Sequence[LabelledSpan]) -> list[Mark]:
         """What each span would label: no spoiled frame, and none that was labelled by eye."""
         if any(span.end <= span.start for span in spans):
             raise InputError("the range does not end after it starts: check its times")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sinterwatch.plc.registers import ENCODINGS
-from sinterwatch.plc.tags import NAMESPACE, Source, opcua_type
+from sinterwatch.plc.tags import NAMESPACE, TagGroup, opcua_type
 from sinterwatch.signals.settings import Signal
 
 HEADER = (
@@ -12,7 +12,7 @@ HEADER = (
 )
 
 
-def rows(sources: Sequence[Source], signals: Sequence[Signal]) -> Iterator[Sequence[object]]:
+def rows(sources: Sequence[TagGroup], signals: Sequence[Signal]) -> Iterator[Sequence[object]]:
     """A register's value times its `scale` is in its `unit`."""
     for tag in (tag for source in sources for tag in source.tags):
         kind, unknown = ENCODINGS.get(tag.kind, (None, None))

@@ -18,7 +18,7 @@ from sinterwatch.messages.envelope import utc_now
 from sinterwatch.passwords import password_matches
 from sinterwatch.plc.opcua_identity import application_uri, load_identity
 from sinterwatch.plc.settings import OpcUaSettings
-from sinterwatch.plc.tags import NAMESPACE, Source, Tag, opcua_type
+from sinterwatch.plc.tags import NAMESPACE, Tag, TagGroup, opcua_type
 from sinterwatch.plc.values import ReadTags, Value
 from sinterwatch.settings import Address, is_loopback
 
@@ -43,7 +43,7 @@ class OpcUaServer:
         self._identity = load_identity(settings, state_dir) if settings.logins else None
 
     async def start(self, address: Address) -> None:
-        self._sources: Sequence[Source] = ()
+        self._sources: Sequence[TagGroup] = ()
         self._folders: dict[str, Node] = {}
         self._variables: dict[str, tuple[ua.NodeId, str]] = {}
         self._shown: dict[str, Value] = {}

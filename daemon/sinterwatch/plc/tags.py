@@ -97,7 +97,7 @@ _DAEMON = (
 )
 
 
-class Source(NamedTuple):
+class TagGroup(NamedTuple):
     """The tags of the daemon, the BOF, a camera or a converter. Its name is that in alarms."""
 
     name: str
@@ -113,7 +113,7 @@ def converter_source(converter: str) -> str:
     return f"{BOF}-{escape_name(converter)}"
 
 
-def tag_table(layout: Layout, zones: Mapping[str, int], *, bof: bool) -> list[Source]:
+def tag_table(layout: Layout, zones: Mapping[str, int], *, bof: bool) -> list[TagGroup]:
     daemon = _source(DAEMON, 0, _DAEMON, DAEMON_ALARMS)
     daemon.tags.insert(0, Tag(HEARTBEAT, 0, "count", "Changes twice a second while all is current"))
     sources = [daemon, *([_source(BOF, 10, (), BOF_ALARMS)] if bof else [])]
@@ -133,7 +133,7 @@ def tag_table(layout: Layout, zones: Mapping[str, int], *, bof: bool) -> list[So
     return sources
 
 
-def _source(name: str, base: int, fields: Sequence[Tag], alarms: Sequence[str]) -> Source:
+def _source(name: str, base: int, fields: Sequence[Tag], alarms: Sequence[str]) -> TagGroup:
     tags = [
         tag._replace(
             name=f"{name}.{tag.name}",
@@ -141,7 +141,9 @@ def _source(name: str, base: int, fields: Sequence[Tag], alarms: Sequence[str]) 
         )
         for tag in (*fields, *_alarm_tags(alarms))
     ]
-    return Source(name, alarms, sorted(tags, key=lambda tag: (tag.register is None, tag.register)))
+    return TagGroup(
+        name, alarms, sorted(tags, key=lambda tag: (tag.register is None, tag.register))
+    )
 
 
 def _alarm_tags(conditions: Sequence[str]) -> Iterator[Tag]:

@@ -14,7 +14,7 @@ from sinterwatch.plc.tags import (
     HEARTBEAT,
     OTHER_ALARM_BIT,
     QUALITIES,
-    Source,
+    TagGroup,
     converter_source,
 )
 
@@ -26,7 +26,7 @@ Field = tuple[str, Value]
 
 @dataclass(frozen=True)
 class TagValues:
-    sources: Sequence[Source]
+    sources: Sequence[TagGroup]
     values: Mapping[str, Value]  # by the tag's name
 
 
@@ -34,7 +34,7 @@ ReadTags = Callable[[], TagValues]
 
 
 def read_tags(
-    sources: Sequence[Source], overview: Overview, now: datetime, heat_seconds: float
+    sources: Sequence[TagGroup], overview: Overview, now: datetime, heat_seconds: float
 ) -> TagValues:
     # The dispatcher's own clock, so no other thread can keep it going.
     values: dict[str, Value] = {HEARTBEAT: int(2 * overview.time.timestamp()) % 32_768}
@@ -97,7 +97,7 @@ def _heat(result: HeatResult) -> Iterator[Field]:
         yield from zip(("error_low", "error_high"), interval, strict=True)
 
 
-def _alarms(source: Source, alarms: Sequence[Alarm]) -> Iterator[Field]:
+def _alarms(source: TagGroup, alarms: Sequence[Alarm]) -> Iterator[Field]:
     active = waiting = 0
     for alarm in alarms:
         name, _, condition = alarm.alarm.partition("/")

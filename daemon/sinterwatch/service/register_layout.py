@@ -10,7 +10,7 @@ from sinterwatch.disk.versions import check_json_version
 from sinterwatch.errors import InputError
 from sinterwatch.journal.database import open_for_reading
 from sinterwatch.plc.layout import Layout
-from sinterwatch.plc.tags import Source, tag_table
+from sinterwatch.plc.tags import TagGroup, tag_table
 
 JOURNAL_KEY, FORMAT_VERSION = "registers", 1
 
@@ -46,6 +46,6 @@ def stored_layout(config: Config) -> Layout:
     return next_layout(config, saved)
 
 
-def sources_of(config: Config, layout: Layout) -> list[Source]:
+def sources_of(config: Config, layout: Layout) -> list[TagGroup]:
     zones = {name: camera.red_layer.zone_count for name, camera in config.cameras.items()}
     return tag_table(layout, zones, bof=config.bof is not None)

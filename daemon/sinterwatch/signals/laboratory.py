@@ -14,7 +14,7 @@ from sinterwatch.tables.read import read_table
 from sinterwatch.tables.times import parse_timestamp
 
 
-class Sample(NamedTuple):
+class LabSample(NamedTuple):
     time: float  # when it was taken, in Unix seconds
     value: SignalValue
 
@@ -23,10 +23,10 @@ class Results:
     """One signal's samples."""
 
     def __init__(self, settings: SignalSettings, values: Mapping[float, SignalValue]) -> None:
-        self.samples = [Sample(time, values[time]) for time in sorted(values)]
+        self.samples = [LabSample(time, values[time]) for time in sorted(values)]
         self.lag_seconds, self.span_seconds = settings.lag_seconds or 0, settings.span_seconds
 
-    def of_pallet(self, discharged: float) -> Sample | None:
+    def of_pallet(self, discharged: float) -> LabSample | None:
         """Where the periods of two samples overlap, the nearer one."""
         due = discharged + self.lag_seconds
         index = bisect(self.samples, due, key=lambda sample: sample.time)

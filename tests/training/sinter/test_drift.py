@@ -7,7 +7,7 @@ from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.sinter.preprocess import InputSpec, prepare
-from sinterwatch.training.sinter.drift import Drift
+from sinterwatch.training.sinter.drift import CameraDrift
 from sinterwatch.training.sinter.evaluate import evaluate_sinter
 from sinterwatch.training.sinter.evaluation import RULE
 from sinterwatch.training.sinter.splits import Rows
@@ -30,7 +30,7 @@ def test_a_drift_dims_the_face_or_moves_its_layer():
     plain = prepare(frame, DEFAULT_FACE, spec)
     dimmed, aimed_lower = (
         drift.network_inputs(frame, DEFAULT_FACE, spec)["picture"]
-        for drift in (Drift(0.9, (0, 0), 0), Drift(1, (0, 0.015), 0))
+        for drift in (CameraDrift(0.9, (0, 0), 0), CameraDrift(1, (0, 0.015), 0))
     )
     assert dimmed == pytest.approx(0.9 * plain)
     assert aimed_lower.mean(axis=3).argmax() < plain.mean(axis=3).argmax()

@@ -13,7 +13,7 @@ CURRENT_FOR = timedelta(hours=2)
 
 
 @dataclass
-class Run:
+class UnusableRun:
     count: int
     time: datetime  # of its last record
     reason: str
@@ -22,18 +22,18 @@ class Run:
 
 @dataclass
 class UnusableHeats:
-    runs: dict[str, Run] = field(default_factory=dict)
+    runs: dict[str, UnusableRun] = field(default_factory=dict)
 
     def add(self, converter: str | None, reason: str, now: datetime) -> None:
         name = converter or NAMELESS
         if (run := self.runs.get(name)) is None:
             if len(self.runs) >= MAX_RUNS:
                 del self.runs[min(self.runs, key=lambda n: (self.runs[n].count, self.runs[n].time))]
-            self.runs[name] = Run(1, now, reason)
+            self.runs[name] = UnusableRun(1, now, reason)
             return
         # A burst of unreadable messages is one mishap. One between any two heats is a converter.
         counts = name != NAMELESS or run.good_since > 0
-        self.runs[name] = Run(run.count + counts, now, reason)
+        self.runs[name] = UnusableRun(run.count + counts, now, reason)
 
     def on_good_heat(self, converter: str | None, limit: int) -> None:
         self.runs.pop(converter or NAMELESS, None)
@@ -42,7 +42,7 @@ class UnusableHeats:
             if run.good_since >= limit:
                 del self.runs[NAMELESS]
 
-    def reaching(self, limit: int, now: datetime) -> dict[str, Run]:
+    def reaching(self, limit: int, now: datetime) -> dict[str, UnusableRun]:
         return {
             name: run
             for name, run in sorted(self.runs.items())

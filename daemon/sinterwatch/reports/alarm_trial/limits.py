@@ -16,7 +16,7 @@ FENCE = 1.5  # interquartile ranges beyond each quartile
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class SuggestedLimits:
     settings: dict[str, Any]  # keys of [cameras.NAME.alarms]; none if there are too few pallets
     pallets: int = 0
     hours: float = 0  # between the first and the last of them
@@ -27,7 +27,7 @@ class Suggestion:
         return replace(camera, settings=camera.settings.model_copy(update=self.settings))
 
 
-def suggest_limits(verdicts: Iterable[Verdict], normal: str) -> Suggestion:
+def suggest_limits(verdicts: Iterable[Verdict], normal: str) -> SuggestedLimits:
     groups: dict[tuple[bool, bool], array[float]] = {}
     for verdict in verdicts:
         if (layer := verdict.red_layer) and (
@@ -38,7 +38,7 @@ def suggest_limits(verdicts: Iterable[Verdict], normal: str) -> Suggestion:
             figures = verdict.time.timestamp(), layer.thickness, peak, layer.evenness
             groups.setdefault(kind, array("d")).extend(figures)
     if not groups:
-        return Suggestion({})
+        return SuggestedLimits({})
     # Real pallets come before simulated ones, and then those that a model has passed.
     is_real, all_normal = max(
         groups, key=lambda kind: (kind[0], len(groups[kind]) >= 4 * MIN_PALLETS, kind[1])
@@ -51,7 +51,7 @@ def suggest_limits(verdicts: Iterable[Verdict], normal: str) -> Suggestion:
         if not np.isnan(peaks).any():
             settings["peak_limits_celsius"] = _fences(peaks, step=10)
         settings["min_evenness"] = max(_fences(evenness, step=0.05)[0], 0.0)
-    return Suggestion(settings, len(times), np.ptp(times) / 3600, all_normal, not is_real)
+    return SuggestedLimits(settings, len(times), np.ptp(times) / 3600, all_normal, not is_real)
 
 
 def _fences(values: np.ndarray, step: float) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
-from sinterwatch.reports.alarm_trial.limits import FENCE, MIN_PALLETS, Suggestion
+from sinterwatch.reports.alarm_trial.limits import FENCE, MIN_PALLETS, SuggestedLimits
 from sinterwatch.reports.alarm_trial.trial import SourceTrial, Trial, side_by_side
 from sinterwatch.reports.occurrences import Occurrence
 from sinterwatch.reports.wording import counted, duration, local, percent
@@ -68,7 +68,7 @@ def _total(source: SourceTrial, run: Sequence[Occurrence], alarm: str) -> str:
     return f"{len(ours):,} (active {percent(active / source.seconds)})"
 
 
-def _suggestion_lines(camera: str, found: Suggestion) -> Iterator[str]:
+def _suggestion_lines(camera: str, found: SuggestedLimits) -> Iterator[str]:
     pallets = counted(found.pallets, "simulated pallet" if found.simulated else "pallet")
     if not found.settings:
         yield f"No limits are suggested: that needs {MIN_PALLETS} normal pallets with a red layer."

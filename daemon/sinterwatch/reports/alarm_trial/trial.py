@@ -13,7 +13,7 @@ from sinterwatch.journal.spans import Span
 from sinterwatch.messages.names import escape_name
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.progress import track
-from sinterwatch.reports.alarm_trial.limits import Suggestion, suggest_limits
+from sinterwatch.reports.alarm_trial.limits import SuggestedLimits, suggest_limits
 from sinterwatch.reports.alarm_trial.replay import (
     CAMERA_CONDITIONS,
     HEAT_CONDITIONS,
@@ -42,7 +42,7 @@ class SourceTrial:
     was: list[Occurrence]
     would_be: list[Occurrence]
     with_suggestion: list[Occurrence] | None = None
-    suggestion: Suggestion | None = None
+    suggestion: SuggestedLimits | None = None
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -14,13 +14,13 @@ MAX_ROWS = 10
 PRIORITIES = ("high", "medium", "low")
 
 
-class AlarmTable(NamedTuple):
+class AlarmRows(NamedTuple):
     summary: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
 
-def alarm_table(occurrences: Sequence[Occurrence], span: Span, zone: tzinfo) -> AlarmTable:
+def alarm_table(occurrences: Sequence[Occurrence], span: Span, zone: tzinfo) -> AlarmRows:
     raised = [each for each in occurrences if each.time >= span.start]
     parts = [f"{len(raised):,} raised"]
     if earlier := len(occurrences) - len(raised):
@@ -31,7 +31,7 @@ def alarm_table(occurrences: Sequence[Occurrence], span: Span, zone: tzinfo) -> 
         parts.append(f"{unacknowledged:,} not acknowledged by the end")
     if len(occurrences) <= MAX_ROWS:
         header = ["raised", "alarm", "priority", "active for", "time to acknowledge", "message"]
-        return AlarmTable(", ".join(parts), header, [_one(o, span, zone) for o in occurrences])
+        return AlarmRows(", ".join(parts), header, [_one(o, span, zone) for o in occurrences])
 
     groups = defaultdict(list)
     for each in occurrences:
@@ -42,7 +42,7 @@ def alarm_table(occurrences: Sequence[Occurrence], span: Span, zone: tzinfo) -> 
         ranked[MAX_ROWS - 1 :] = [[each for group in others for each in group]]
     header = ["alarm", "priority", "raised", "active for", "median time to acknowledge"]
     header += ["longest", "not acknowledged"]
-    return AlarmTable(", ".join(parts), header, [_many(group, span) for group in ranked])
+    return AlarmRows(", ".join(parts), header, [_many(group, span) for group in ranked])
 
 
 def _one(occurrence: Occurrence, span: Span, zone: tzinfo) -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinterwatch.reports.shift.strand import Pallets
-from sinterwatch.signals.laboratory import Results, Sample
+from sinterwatch.signals.laboratory import LabSample, Results
 
 MIN_SAMPLES = 5
 # Neighbouring pallets are much alike, so each is not a sample of its own.
@@ -26,7 +26,7 @@ def with_signal(pallets: Pallets, values: np.ndarray) -> Correlation:
 
 def with_laboratory(pallets: Pallets, results: Results) -> Correlation:
     """Each sample against the mean of the pallets that it describes."""
-    described: dict[Sample, list[float]] = {}
+    described: dict[LabSample, list[float]] = {}
     known = np.isfinite(pallets.thickness)
     for time, thickness in np.transpose([pallets.start, pallets.thickness])[known].tolist():
         if (sample := results.of_pallet(time)) and not isinstance(sample.value, str):

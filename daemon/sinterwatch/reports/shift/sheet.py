@@ -23,7 +23,7 @@ from sinterwatch.reports.shift import correlation
 from sinterwatch.reports.shift.alarms import alarm_table
 from sinterwatch.reports.shift.converters import read_converters
 from sinterwatch.reports.shift.strand import NO_MODEL, STOPPED, StrandHistory, read_strand
-from sinterwatch.reports.shift.timeline import COLUMNS, Curve, Timeline
+from sinterwatch.reports.shift.timeline import COLUMNS, Timeline, TimelineCurve
 from sinterwatch.reports.shift.worst import worst_pallets
 from sinterwatch.signals.settings import RUNNING, Signal
 from sinterwatch.sinter.settings import FaceSettings
@@ -61,7 +61,7 @@ class StrandSection:
     blind: dict[str, float]  # seconds, by cause
     alarms: list[tuple[float, float]]  # left edge and width
     zones: list[list[float]]  # (zones, columns) as shares of the colour scale
-    curves: list[Curve]
+    curves: list[TimelineCurve]
     pictures: list[Figure]
     remark: str  # on the pictures
 
@@ -162,7 +162,9 @@ def _shares(history: StrandHistory, timeline: Timeline) -> list[Share]:
     ]
 
 
-def _curves(history: StrandHistory, timeline: Timeline, signals: Sequence[Signal]) -> list[Curve]:
+def _curves(
+    history: StrandHistory, timeline: Timeline, signals: Sequence[Signal]
+) -> list[TimelineCurve]:
     pallets, span, curves = history.pallets, history.span, []
     if np.isfinite(pallets.thickness).any():
         curves.append(timeline.line("thickness", "%", pallets, 100 * pallets.thickness, None))

@@ -17,7 +17,7 @@ TICK_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440)
 
 
 @dataclass(frozen=True)
-class Curve:
+class TimelineCurve:
     name: str
     unit: str
     path: str  # empty if it has no value in the span
@@ -76,9 +76,9 @@ class Timeline:
 
     def line(
         self, name: str, unit: str, pallets: Pallets, values: np.ndarray, r: Correlation | None
-    ) -> Curve:
+    ) -> TimelineCurve:
         if np.isnan(values).all():
-            return Curve(name, unit, "")
+            return TimelineCurve(name, unit, "")
         columns = self.columns(pallets, values)
         down = _down(columns)
         path = "".join(
@@ -86,19 +86,19 @@ class Timeline:
             for x in np.flatnonzero(np.isfinite(down))
         )
         low, high, mean = np.nanmin(columns), np.nanmax(columns), float(np.nanmean(values))
-        return Curve(name, unit, path, low, high, mean, correlation=r)
+        return TimelineCurve(name, unit, path, low, high, mean, correlation=r)
 
     def dots(
         self, name: str, unit: str, points: Sequence[tuple[float, float]], r: Correlation
-    ) -> Curve:
+    ) -> TimelineCurve:
         """`points` are times and values."""
         points = [point for point in points if self._start <= point[0] < self._end]
         if not points:
-            return Curve(name, unit, "")
+            return TimelineCurve(name, unit, "")
         times, values = np.transpose(points)
         places = zip(map(self.across, times), _down(values), strict=True)
         path = "".join(f"M{x:.1f} {y:.0f}h0" for x, y in places)
-        return Curve(name, unit, path, values.min(), values.max(), values.mean(), True, r)
+        return TimelineCurve(name, unit, path, values.min(), values.max(), values.mean(), True, r)
 
 
 def _down(values: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ TILT_COST = 0.02  # for each row by which the two edges are not parallel
 MAX_TOP_GLOW, GLOW_COST = 0.12, 5.0  # as a share of the red layer's heat
 
 
-class _Layer(NamedTuple):
+class _LayerLine(NamedTuple):
     left: float
     right: float
     slope: float
@@ -90,7 +90,7 @@ def _heat(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return np.asarray((small - small.min()) / (np.ptp(small) + 1e-9))
 
 
-def _red_layer(heat: np.ndarray) -> _Layer | None:
+def _red_layer(heat: np.ndarray) -> _LayerLine | None:
     smooth = cv2.blur(median_filter(heat, (1, LUMP_WIDTH)), (1, 3))
     peaks = smooth.max(axis=0)
     min_width = max(len(peaks) / 5, 2 * LUMP_WIDTH)
@@ -109,7 +109,7 @@ def _red_layer(heat: np.ndarray) -> _Layer | None:
     excess = np.cumsum([0, *(along - (np.median(along[hot]) + along.min()) / 2)])
     right = int((excess - np.minimum.accumulate(excess)).argmax())
     left = int(excess[: right + 1].argmin())
-    return _Layer(left, right, slope, row) if right - left >= min_width else None
+    return _LayerLine(left, right, slope, row) if right - left >= min_width else None
 
 
 def _edge_scores(

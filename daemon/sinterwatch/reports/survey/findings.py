@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from sinterwatch.errors import printable
-from sinterwatch.reports.survey.pallets import Tally
+from sinterwatch.reports.survey.pallets import RecordingTally
 from sinterwatch.reports.survey.result import Survey
 from sinterwatch.sinter.health import AUTOMATIC_GAIN
 from sinterwatch.sinter.keyframes import GAP_SECONDS
@@ -89,7 +89,7 @@ def _of_degrees(survey: Survey) -> Iterator[str]:
         yield f"Faces reach the top of the span, {span[1]:g} °C, so their true peaks are higher."
 
 
-def _of_recording(tally: Tally, survey: Survey) -> Iterator[str]:
+def _of_recording(tally: RecordingTally, survey: Survey) -> Iterator[str]:
     for cause, count in tally.unreadable.most_common(MAX_CAUSES):
         others = f" and {count - 1} more" if count > 1 else ""
         yield f"left out {tally.first_unreadable[cause]}{others}: {cause}."

@@ -12,7 +12,7 @@ from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.palettes import Palette, likeliest_palette
 from sinterwatch.progress import counting
 from sinterwatch.reports.survey.corners import propose_corners
-from sinterwatch.reports.survey.pallets import PalletFinder, Tally
+from sinterwatch.reports.survey.pallets import PalletFinder, RecordingTally
 from sinterwatch.reports.survey.recordings import Recording
 from sinterwatch.sinter.health import AUTOMATIC_GAIN
 from sinterwatch.sinter.settings import Corners
@@ -26,7 +26,7 @@ class FirstLook:
     corners: Corners | None = None  # as proposed
     palette: str | None = None  # that a colour recording seems to have
     has_automatic_gain: bool = False
-    tallies: list[Tally] | None = None  # set where all was read, and no pallet found
+    tallies: list[RecordingTally] | None = None  # set where all was read, and no pallet found
 
 
 def take_first_look(recordings: Sequence[Recording], settings: CaptureSettings) -> FirstLook:

@@ -16,7 +16,7 @@ from sinterwatch.reports import charts
 from sinterwatch.reports.charts import Series
 from sinterwatch.reports.page import Figure, Report
 from sinterwatch.reports.survey.findings import duration, findings, local
-from sinterwatch.reports.survey.pallets import Tally
+from sinterwatch.reports.survey.pallets import RecordingTally
 from sinterwatch.reports.survey.proposal import MIN_PALLETS_FOR_LIMITS, camera_lines, limit_lines
 from sinterwatch.reports.survey.result import CONFIG, PALLETS, Survey
 
@@ -69,7 +69,7 @@ def states(survey: Survey) -> dict[str, int]:
     return dict(Counter(v.state for v in survey.verdicts if survey.model).most_common())
 
 
-def _row(tally: Tally) -> list[object]:
+def _row(tally: RecordingTally) -> list[object]:
     recording = tally.recording
     kind = "continuous frames" if recording.kind == "frames" else recording.kind
     return [

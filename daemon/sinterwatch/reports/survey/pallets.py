@@ -17,7 +17,7 @@ from sinterwatch.sinter.verdicts import is_fault
 
 
 @dataclass
-class Tally:
+class RecordingTally:
     """What one recording held."""
 
     recording: Recording
@@ -59,7 +59,7 @@ class Tally:
 
 class PalletFinder:
     def __init__(self, recordings: Sequence[Recording], settings: CaptureSettings) -> None:
-        self.tallies = [Tally(recording) for recording in recordings]
+        self.tallies = [RecordingTally(recording) for recording in recordings]
         self._settings = settings
         self._selector: FrameSelector | None = None
         self._last: Frame | None = None
@@ -82,7 +82,7 @@ class PalletFinder:
                     yield from self._see(replace(item, clock=item.clock + offset), tally)
         yield from self._flush(before)
 
-    def _follows_on(self, first: Frame, tally: Tally) -> bool:
+    def _follows_on(self, first: Frame, tally: RecordingTally) -> bool:
         """A recorder cuts its video into files, and a pallet may fall across the cut."""
         last = self._last
         if last is None or not tally.recording.is_continuous:
@@ -90,12 +90,12 @@ class PalletFinder:
         is_alike = (last.unit, last.pixels.shape) == (first.unit, first.pixels.shape)
         return is_alike and abs((first.time - last.time).total_seconds()) <= GAP_SECONDS
 
-    def _offset(self, first: Frame, before: Tally) -> float:
+    def _offset(self, first: Frame, before: RecordingTally) -> float:
         if self._last is None:
             return 0.0
         return self._last.clock + 1 / (before.fps or 1) - first.clock
 
-    def _see(self, frame: Frame, tally: Tally) -> Iterator[SelectedFrame]:
+    def _see(self, frame: Frame, tally: RecordingTally) -> Iterator[SelectedFrame]:
         if self._selector is None:
             stills = not tally.recording.is_continuous
             self._selector = FrameSelector(self._settings, every_frame=stills, replay_folder=stills)
@@ -107,7 +107,7 @@ class PalletFinder:
             tally.pallets += 1
             yield selected
 
-    def _flush(self, tally: Tally) -> Iterator[SelectedFrame]:
+    def _flush(self, tally: RecordingTally) -> Iterator[SelectedFrame]:
         selector, self._selector, self._last = self._selector, None, None
         if selector and (selected := selector.flush()):
             tally.pallets += 1

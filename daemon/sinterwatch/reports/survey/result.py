@@ -10,7 +10,7 @@ from sinterwatch.archive.store import FrameArchive
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.messages.sinter import RedLayer, Verdict
 from sinterwatch.reports.survey.first_look import FirstLook
-from sinterwatch.reports.survey.pallets import Tally
+from sinterwatch.reports.survey.pallets import RecordingTally
 from sinterwatch.sinter.recogniser import Recogniser
 
 CAMERA = "strand1"
@@ -32,7 +32,7 @@ class Survey:
     out: Path
     settings: CaptureSettings  # as used
     look: FirstLook
-    tallies: list[Tally]
+    tallies: list[RecordingTally]
     verdicts: list[Verdict]  # in order of time
     model: Recogniser | None
 

@@ -13,7 +13,7 @@ from sinterwatch.messages.sinter import Verdict
 from sinterwatch.progress import counting
 from sinterwatch.reports.survey.first_look import FirstLook, take_first_look
 from sinterwatch.reports.survey.page import survey_page
-from sinterwatch.reports.survey.pallets import PalletFinder, Tally
+from sinterwatch.reports.survey.pallets import PalletFinder, RecordingTally
 from sinterwatch.reports.survey.parallel import ordered_map
 from sinterwatch.reports.survey.proposal import labelling_config
 from sinterwatch.reports.survey.recordings import READERS, find_recordings
@@ -79,7 +79,7 @@ def _after(look: FirstLook, settings: CaptureSettings, *, keep_face: bool) -> Ca
     return settings
 
 
-def _refuse_if_unread(tallies: list[Tally] | None) -> None:
+def _refuse_if_unread(tallies: list[RecordingTally] | None) -> None:
     if tallies and not any(tally.frames for tally in tallies):
         cause, path = next(iter(tallies[0].first_unreadable.items()))
         raise InputError(f"no frame can be read. {path}: {cause}")

@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 from sinterwatch.sinter.manifest import RedLayerRule
 from sinterwatch.sinter.settings import RedLayerSettings
 from sinterwatch.training.sinter.dataset import Dataset
-from sinterwatch.training.sinter.head import PRIOR_EXPONENT, Head, Vote
+from sinterwatch.training.sinter.head import PRIOR_EXPONENT, CalibratedVote, Head
 from sinterwatch.training.sinter.recipe import Recipe
 from sinterwatch.training.sinter.splits import Rows, codes
 
@@ -34,7 +34,7 @@ def without_mask(
 ) -> np.ndarray:
     """The ensemble's predictions from `count` of `head`'s leading components."""
     fit, scored = (head.components.scores(r.features)[:, :count] for r in (training, held_out))
-    return Vote.fit(fit, training, recipe, seed).probabilities(scored).argmax(axis=1)
+    return CalibratedVote.fit(fit, training, recipe, seed).probabilities(scored).argmax(axis=1)
 
 
 def simpler_votes(head: Head, training: Rows, held_out: Rows) -> dict[str, np.ndarray]:

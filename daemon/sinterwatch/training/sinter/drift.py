@@ -15,7 +15,7 @@ MAX_BED = 0.08  # of the bed's height
 
 
 @dataclass(frozen=True)
-class Drift:
+class CameraDrift:
     gain: float
     aim: tuple[float, float]
     bed: float

@@ -15,7 +15,7 @@ from sinterwatch.sinter.preprocess import InputSpec, network_inputs
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.cache import FeatureCache
 from sinterwatch.training.sinter.dataset import Dataset
-from sinterwatch.training.sinter.drift import Drift
+from sinterwatch.training.sinter.drift import CameraDrift
 from sinterwatch.training.sinter.resnext import SKETCH_WIDTH
 from sinterwatch.training.sinter.splits import Rows, codes, stable_sample
 from sinterwatch.training.sinter.weights import SHA256
@@ -31,7 +31,7 @@ class Network:
         self.spec, self.cut = spec, cut
         self._session = open_session(self.graph)
 
-    def run(self, frame: Frame, face: FaceSettings, drift: Drift | None = None) -> np.ndarray:
+    def run(self, frame: Frame, face: FaceSettings, drift: CameraDrift | None = None) -> np.ndarray:
         """The sketch and then the features, in one vector."""
         inputs = (drift.network_inputs if drift else network_inputs)(frame, face, self.spec)
         return np.hstack(self._session.run(None, inputs))[0]
@@ -75,13 +75,13 @@ def extract(
     return Rows(sketch, features, codes(dataset.labels)[frames], dataset.groups[frames], frames)
 
 
-def _drifted(dataset: Dataset, copies: int) -> list[tuple[int, Drift | None]]:
+def _drifted(dataset: Dataset, copies: int) -> list[tuple[int, CameraDrift | None]]:
     """Rare classes get theirs first, and every frame gets one before any gets two."""
     digests = [example.digest for example in dataset.examples]
     order = np.array([f"{number} {digest}" for number in range(copies) for digest in digests])
     chosen = stable_sample(np.tile(dataset.labels, copies), order, MAX_COPIES)
     pairs = (divmod(int(index), len(digests)) for index in chosen)
-    return [(frame, Drift.draw(digests[frame], number)) for number, frame in pairs]
+    return [(frame, CameraDrift.draw(digests[frame], number)) for number, frame in pairs]
 
 
 def _test_card(spec: InputSpec) -> Frame:

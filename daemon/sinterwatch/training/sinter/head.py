@@ -31,7 +31,7 @@ RIDGE_FITNESS = partial(RidgeFitness, variance_reward=4)
 
 
 @dataclass(frozen=True)
-class Vote:
+class CalibratedVote:
     """GDM-EL, with its vote sharpened or softened until its confidence can be taken as stated."""
 
     ensemble: GDMEnsemble
@@ -69,7 +69,7 @@ class Vote:
 class Head:
     components: Components
     selector: BSTASelector
-    vote: Vote
+    vote: CalibratedVote
     familiarity: Familiarity
 
     @classmethod
@@ -82,7 +82,7 @@ class Head:
             n_rounds=recipe.rounds,
             random_state=seed,
         ).fit(scores, rows.truth, rows.groups)
-        vote = Vote.fit(scores[:, selector.support_], rows, recipe, seed)
+        vote = CalibratedVote.fit(scores[:, selector.support_], rows, recipe, seed)
         return cls(components, selector, vote, Familiarity.fit(rows, seed))
 
     def masked_scores(self, features: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from sinterwatch.bundle.store import read_manifest
 from sinterwatch.drawing.thermal import scale_for
 from sinterwatch.errors import InputError
 from sinterwatch.labels.export import MIN_CLASS_FRAMES
-from sinterwatch.labels.store import Span, Step, class_name, usual_classes
+from sinterwatch.labels.store import LabelledSpan, Step, class_name, usual_classes
 from sinterwatch.tables.times import AmbiguousDate, parse_time
 from sinterwatch.web.context import RequestContext
 from sinterwatch.web.site import JudgedFrame
@@ -139,7 +139,7 @@ def undo(context: RequestContext) -> Response:
 
 def add_range(context: RequestContext) -> Response:
     camera, labels = context.camera_name, context.site.labels
-    typed = {field: context.fields.get(field, "") for field in Span._fields}
+    typed = {field: context.fields.get(field, "") for field in LabelledSpan._fields}
     span, _ = _read_range(context)
     if span is None:
         return context.redirect(_view(context, **typed) + "#range")
@@ -156,7 +156,7 @@ def add_range(context: RequestContext) -> Response:
     return context.redirect(_view(context), notice)
 
 
-def _read_range(context: RequestContext) -> tuple[Span | None, dict[str, str]]:
+def _read_range(context: RequestContext) -> tuple[LabelledSpan | None, dict[str, str]]:
     """The range in the form, or what is wrong with each of its fields."""
     as_time = partial(parse_time, zone=context.site.zone)
     readers: dict[str, Callable[[str], Any]] = {
@@ -174,7 +174,7 @@ def _read_range(context: RequestContext) -> tuple[Span | None, dict[str, str]]:
             faults[field] = str(error)
     if not faults and values["end"] <= values["start"]:
         faults["end"] = "the range does not end after it starts"
-    return None if faults else Span(**values), faults
+    return None if faults else LabelledSpan(**values), faults
 
 
 def _describe(context: RequestContext, step: Step) -> str:
