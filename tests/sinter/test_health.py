@@ -10,6 +10,7 @@ from sinterwatch.messages.sinter import NE107
 from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.source import film
 from sinterwatch.sinter.fouling import FoulingMonitor
+from sinterwatch.sinter.health import HealthState
 from sinterwatch.sinter.selector import FrameSelector
 from sinterwatch.sinter.settings import WatchSettings
 from sinterwatch.sinter.thumbnail import Thumbnail
@@ -174,6 +175,13 @@ def test_a_followed_folders_stills_are_checked_through_restarts(spoil, condition
         conditions.append(selector.see(spoiled).health.condition)
     assert conditions == ["ok"] * (files - 1) + [condition] * (13 - files)
     assert [selector.see(still(f, f.pixels)) for f in faces[1:3]][-1].health.condition == "ok"
+
+
+def test_a_still_ends_a_no_discharge_from_when_its_folder_was_gated():
+    selector = folder_selector()
+    selector.monitor.restore(HealthState("no_discharge"), [])
+    frame = next(iter(labelled_faces(1, 2, site("")))).frame
+    assert selector.see(still(frame, frame.pixels)).health.condition == "ok"
 
 
 def test_a_fouling_window_needs_maintenance_until_it_is_wiped():

@@ -176,6 +176,7 @@ class HealthMonitor:
         checksum = zlib.crc32(np.ascontiguousarray(frame.pixels).data)
         repeated, blank = checksum == self._checksum, _is_blank(thumbnail)
         self._last, self._checksum = thumbnail, checksum
+        self._undischarged = 0.0  # only the gate counts it, but it may have been restored
         # A strand at rest may cool until nothing is left to see, or to change.
         self._cooled = strand_stopped and self._has_cooled(thumbnail, blank)
         self._saturated = is_still_saturated(frame, thumbnail, self._settings)
