@@ -142,6 +142,13 @@ def test_a_mistyped_time_is_explained_beside_its_field(client, typed):
     assert "24:00" not in problem
 
 
+def test_the_report_reads_typed_times_as_history_does(client):
+    assert client.get("/report?since=2026-03-01&until=2026-03-01").status_code == 200
+    page = client.get("/report?since=03/04/2026").text
+    assert "could be the month" in page
+    assert "--dates" not in page
+
+
 @pytest.mark.parametrize(
     ("address", "status"),
     [

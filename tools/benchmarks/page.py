@@ -14,6 +14,7 @@ from pathlib import Path
 
 import httpx
 
+from sinterwatch.alarms.conditions import BOF
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.registry.comparison import Comparison
@@ -59,7 +60,8 @@ def _time_views(verdicts: int, rounds: int) -> dict[str, list[tuple[float, float
     seconds = defaultdict(list)
     with plant(f'{CONFIG}model = "{sinter}"\n{bof_section(bof)}') as (_, daemon):
         archived = write_history(daemon.state_dir, verdicts, verdicts // 40, verdicts // 400)
-        _shelve(sinter, daemon.state_dir)
+        _register(sinter, daemon.state_dir, CAMERA)
+        _register(bof, daemon.state_dir, BOF)
         labels = Labels(daemon.state_dir)
         unlabelled = [frame for frame in archived if not labels.get(frame)]
         url, long_ago = daemon.start().web_url, utc_now() - verdicts * PERIOD * 0.9
@@ -86,8 +88,8 @@ def _cpu_seconds(pid: int) -> float:
     return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
 
 
-def _shelve(bundle: Path, state_dir: Path) -> None:
-    registry, first = ModelRegistry(state_dir, CAMERA), Comparison(conclusion="first")
+def _register(bundle: Path, state_dir: Path, stream: str) -> None:
+    registry, first = ModelRegistry(state_dir, stream), Comparison(conclusion="first")
     copy = shutil.copytree(bundle, registry.next_path())
     registry.register(copy, classes=STATES, frames=0, comparison=first, user="bench")
 

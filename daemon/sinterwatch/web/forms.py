@@ -14,12 +14,12 @@ class FieldError(InputError):
         self.field, self.problem = field, problem
 
 
-def typed_end(field: str, text: str, zone: tzinfo) -> datetime:
-    """The end of a period. A date alone includes that day."""
+def typed_bound(field: str, text: str, zone: tzinfo, *, is_end: bool) -> datetime:
+    """The start or the end of a period. A date alone includes that day."""
     text = text.strip()
     is_date = DATE.fullmatch(text) or (text.isdigit() and len(text) == len("20270314"))
     try:
-        if is_date:
+        if is_date and is_end:
             text = f"{parse_bound(text, UTC):%Y-%m-%d} 24:00"
         return parse_bound(text, zone)
     except AmbiguousDate:

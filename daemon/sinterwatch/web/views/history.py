@@ -19,7 +19,7 @@ from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.sinter import UNKNOWN, Verdict
 from sinterwatch.web.actions import label_actions, model_actions
 from sinterwatch.web.context import RequestContext
-from sinterwatch.web.forms import FieldError, typed_end
+from sinterwatch.web.forms import FieldError, typed_bound
 from sinterwatch.web.templating import in_burn_order, link
 
 ROWS_ABOVE_CHOSEN = 5
@@ -170,7 +170,7 @@ def _camera_name(context: RequestContext) -> str:
 def _start(context: RequestContext, asked: Paging) -> Cursor:
     if asked.until is None:
         return Cursor(asked.before, asked.seq)
-    return Cursor(typed_end("until", asked.until, context.site.zone).timestamp())
+    return Cursor(typed_bound("until", asked.until, context.site.zone, is_end=True).timestamp())
 
 
 def _find(rows: Callable[[], RowPage[Any]]) -> tuple[RowPage[Any], dict[str, str]]:

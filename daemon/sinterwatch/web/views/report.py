@@ -8,8 +8,8 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from sinterwatch.errors import InputError
 from sinterwatch.journal.spans import read_span
 from sinterwatch.reports.shift.sheet import ReportedCamera, build_sheet
-from sinterwatch.tables.times import parse_bound
 from sinterwatch.web.context import RequestContext
+from sinterwatch.web.forms import typed_bound
 from sinterwatch.web.templating import link
 from sinterwatch.web.views.models import REPORT_POLICY
 
@@ -65,8 +65,10 @@ def _html(context: RequestContext) -> bytes:
 
 def _bounds(context: RequestContext) -> tuple[datetime, datetime]:
     since, until, zone = context.fields.get("since"), context.fields.get("until"), context.site.zone
-    end = parse_bound(until, zone) if until else context.now
-    start = parse_bound(since, zone) if since else end - timedelta(hours=HOURS[_last(context)])
+    end = typed_bound("until", until, zone, is_end=True) if until else context.now
+    start = end - timedelta(hours=HOURS[_last(context)])
+    if since:
+        start = typed_bound("since", since, zone, is_end=False)
     if start >= end:
         raise InputError("The span is empty: its start must be before its end.")
     return start, end
