@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from itertools import groupby
 
 import numpy as np
@@ -142,8 +142,12 @@ def _times(verdicts: Slice, width: float) -> Sequence[float]:
 
 def _ticks(start: float, seconds: int, between: int, zone: tzinfo) -> Iterator[datetime]:
     """Round times on the plant's clock, which may change its offset within the span."""
-    step = math.gcd(between, 900)  # offsets are whole quarters of an hour
-    for stamp in range(math.ceil(start / step) * step, round(start + seconds), step):
+    end = round(start + seconds)
+    offsets = [datetime.fromtimestamp(each, zone).utcoffset() for each in (start, end)]
+    firsts = [
+        start + -(start + (each or timedelta()).total_seconds()) % between for each in offsets
+    ]
+    for stamp in sorted({each for first in firsts for each in range(round(first), end, between)}):
         time = datetime.fromtimestamp(stamp, zone)
         if (time.hour * 3600 + time.minute * 60) % between == 0:
             yield time
