@@ -61,7 +61,7 @@ def test_a_heat_is_found_by_its_number_and_from_its_alarm(client, plant):
         assert re.findall(r"16\d\d °C", found) == ["1650 °C", "1641 °C"]
 
 
-def test_every_revision_has_the_reading_and_no_date_keeps_a_heat_on_top(client, plant):
+def test_a_later_record_keeps_the_reading_and_no_date_keeps_a_heat_on_top(client, plant):
     now, store = utc_now(), HeatStore(plant.journal)
     for heat_id, revision, dated in [
         ("2072", 1, now.replace(2072, 1, 1)),

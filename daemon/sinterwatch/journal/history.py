@@ -67,13 +67,14 @@ WITH RECURSIVE found(name) AS (
 ) SELECT name FROM found WHERE name NOTNULL
 """
 _MODEL = "json_extract(message, '$.model')"
-# A reading is joined to one revision at most, but it is the reading of all the heat's revisions.
+# A reading is joined to one revision at most, but it is that of the later revisions too.
 _OWN_READING = "(SELECT end_temp FROM outcomes WHERE prediction = heats.seq)"
 _HEATS_READING = f"""(
     SELECT end_temp FROM outcomes LEFT JOIN heats AS joined ON joined.seq = prediction
     WHERE outcomes.heat_id = heats.heat_id AND iif(
         prediction NOTNULL,
-        joined.converter = heats.converter AND abs(joined.time - heats.time) <= {SAME_HEAT_SECONDS},
+        joined.converter = heats.converter AND abs(joined.time - heats.time) <= {SAME_HEAT_SECONDS}
+            AND (heats.seq > joined.seq OR heats.time > joined.time),
         (outcomes.converter = heats.converter OR '' IN (outcomes.converter, heats.converter))
             AND abs(outcomes.time - heats.listed) <= {SAME_HEAT_SECONDS}
     )
