@@ -5,6 +5,7 @@ import signal
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -137,3 +138,16 @@ def test_a_trial_may_not_take_the_place_of_the_plant(tmp_path, plant, cameras, r
             start(cameras)
     else:
         start(cameras)
+
+
+def test_the_name_of_a_folder_that_is_no_longer_followed_is_free_for_a_trial(tmp_path):
+    def start(text, *inputs):
+        streams = [partial(CameraStream, "strand1")] * bool(text)
+        core = Core(tmp_path, f'state_dir = "."\n{text}', *streams)
+        core.step(*inputs)
+        core.journal.close()
+
+    start(FOLLOWED, CameraInput("strand1", MemoryUpdate(files_done=(1,))))
+    start("")
+    for _ in range(2):
+        start('[cameras.strand1]\nsource = "sim://"')

@@ -1,9 +1,8 @@
 """Reading the journal while the daemon writes it. No query takes longer as the journal grows."""
 
 import json
-import sqlite3
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -229,10 +228,7 @@ class History:
             "FROM retained WHERE json_extract(payload, '$.alarm') IS NULL",
             [],
         )
-        followed = []  # their origin is `replay`
-        with suppress(sqlite3.OperationalError):  # an earlier format has no such table
-            followed = self._select("SELECT DISTINCT camera FROM followed_files", [])
-        return [camera for camera, origin in rows if origin == "live" or (camera,) in followed]
+        return [camera for camera, origin in rows if origin == "live"]
 
     def first_time(self, camera: str) -> float | None:
         return self._select("SELECT min(time) FROM verdicts WHERE camera = ?", [camera])[0][0]
