@@ -15,7 +15,7 @@ from tests.support.sites import random_site
 from tests.support.strand import MAX_DELAY, Watched, aimed, tally, watch
 from tools.benchmarks._common import DATA, show
 
-SITES = range(301, 313)
+SITES = range(401, 413)
 OTHER_CAMERAS = {
     "counts, 30 Hz": ("unit=counts&fps=30&period=24", True),
     "5 Hz, no corners": ("fps=5", False),

@@ -99,7 +99,7 @@ class KeyFrameSettings(Settings):
         "taken, since the face has then cooled.",
     )
     min_clarity: float = Field(
-        default=0.6,
+        default=0.55,
         ge=0,
         le=0.95,
         description="A pallet whose best frame has less `clarity` is not measured or classified.",
