@@ -23,7 +23,7 @@ class Trained:
     held_out: list[tuple[Path, str]]  # each frame with its true class
     heats: Path
     normal: str
-    least_accuracy: float
+    min_accuracy: float
     simulated: bool
 
 
@@ -90,7 +90,9 @@ def test_a_subscriber_hears_what_classify_prints(train, request, tmp_path, broke
     trained = train(request, tmp_path)
     replay = tmp_path / "replay"
     truth = lay_out_replay(trained, replay)
-    printed = sinterwatch("classify", trained.sinter, replay, "--json", status=2)
+    printed = sinterwatch(
+        "classify", trained.sinter, replay, "--json", "--normal", trained.normal, status=2
+    )
     verdicts = [json.loads(line) for line in printed.stdout.splitlines()]
     assert "frame3-cut-short.png" in printed.stderr
     printed = sinterwatch("classify", trained.bof, trained.heats, "--json")
@@ -123,7 +125,7 @@ def test_a_subscriber_hears_what_classify_prints(train, request, tmp_path, broke
             assert result.pop(name) == pytest.approx(answer.pop(name), abs=1e-3)
         assert without(envelope, result) == without(envelope, answer)
     right = [each["state"] == truth[each["frame"]] for each in heard if each["frame"] in truth]
-    assert sum(right) / len(truth) >= trained.least_accuracy
+    assert sum(right) / len(truth) >= trained.min_accuracy
 
     raised = listener.wait_for(EVENTS, lambda e: "verdict" in e["evidence"], event="raised")[0]
     topic = f"sinterwatch/alarms/{raised['alarm']}"

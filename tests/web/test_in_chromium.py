@@ -195,7 +195,7 @@ def test_a_worse_version_is_promoted_only_after_a_question(page, plant, sim_sint
 
     page.goto("/cameras/strand1/models")
     expect(page.locator("#version-v1")).to_contain_text("0.70 against 0.90")
-    page.get_by_role("link", name="Report").click()
+    page.get_by_role("link", name="Training report").click()
     wait_until(lambda: page.locator("img").first.evaluate("picture => picture.naturalWidth"))
     page.go_back()
     page.once("dialog", lambda question: question.dismiss())

@@ -23,6 +23,9 @@ def classify(
     unit: Unit = None,
     encoding: Encoding = None,
     dates: Dates = None,
+    normal: Annotated[
+        str, typer.Option(metavar="CLASS", help="The class whose `state_code` is 1.")
+    ] = "normal",
 ) -> None:
     """Classify frames or heats, as the daemon would."""
     from sinterwatch.bundle.store import read_manifest
@@ -30,11 +33,11 @@ def classify(
     if read_manifest(bundle)["kind"] == "bof":
         _classify_heats(bundle, inputs, encoding, dates, as_json)
     else:
-        _classify_frames(bundle, inputs, corners, unit, as_json)
+        _classify_frames(bundle, inputs, corners, unit, normal, as_json)
 
 
 def _classify_frames(
-    bundle: Path, inputs: list[Path], corners: str | None, unit: Unit, as_json: bool
+    bundle: Path, inputs: list[Path], corners: str | None, unit: Unit, normal: str, as_json: bool
 ) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
@@ -49,7 +52,9 @@ def _classify_frames(
         raise InputError(f"there are no frames in {', '.join(map(str, inputs))}")
     recogniser = Recogniser.load(bundle)
     settings = WatchSettings(face=face_from(corners) or recogniser.face)
-    builder = VerdictBuilder(INSTANCE, "replay", settings, recogniser, EVERY_FRAME_VALID_SECONDS)
+    builder = VerdictBuilder(
+        INSTANCE, "replay", settings, recogniser, EVERY_FRAME_VALID_SECONDS, normal=normal
+    )
     threads = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
     unusable = []
     try:
