@@ -3,8 +3,6 @@
 import itertools
 import time
 
-import cv2
-
 from sinterwatch.simulator.source import SimulatedSource
 from sinterwatch.sinter.redlayer import measure
 from sinterwatch.sinter.selector import FrameSelector
@@ -13,7 +11,6 @@ from tools.benchmarks._common import show
 
 
 def run(quick: bool) -> None:
-    cv2.setNumThreads(0)  # as in a capture process
     seconds = 10 if quick else 30
     # At the camera's own pace, so that caches are as cold as they would be.
     source = SimulatedSource("sim://?fps=30&period=20")

@@ -5,7 +5,6 @@ None of these sites was used to set the gate's limits: after changing those, tak
 
 from collections import Counter
 
-import cv2
 import numpy as np
 
 from sinterwatch.sinter.settings import WatchSettings
@@ -25,7 +24,6 @@ OTHER_CAMERAS = {
 
 
 def run(quick: bool) -> None:
-    cv2.setNumThreads(0)  # as in a capture process
     pallets = 3 if quick else 25
     own = [random_site(seed, f"pallets={pallets}&fps=6&stops=0.03") for seed in SITES]
     _show_main("our simulator", [(watch(site), aimed(site)) for site in own])

@@ -12,8 +12,6 @@ import time
 from contextlib import closing, suppress
 from dataclasses import replace
 
-import cv2
-
 from sinterwatch.capture.channel import (
     CaptureEvent,
     Channel,
@@ -157,7 +155,6 @@ class CaptureLoop:
 def main() -> None:
     # The daemon stops us in its own time, and the kernel does if the daemon is killed.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    cv2.setNumThreads(0)
     channel = Channel(socket.socket(fileno=sys.stdin.fileno()))
     with suppress(EOFError, ConnectionError):
         CaptureLoop(channel, channel.receive()).run()

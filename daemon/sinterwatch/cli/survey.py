@@ -45,7 +45,6 @@ def survey(
     ] = None,
 ) -> None:
     """Find and measure the pallets in recordings, and propose a config."""
-    import cv2
     import numpy as np
     from pydantic import ValidationError
 
@@ -75,7 +74,6 @@ def survey(
     except ValidationError as error:
         raise InputError(explain(error)) from None
 
-    cv2.setNumThreads(0)  # whole frames are shared among the cores instead
     # Once glibc has freed a block this large, it reuses the frames' memory. Until then it maps
     # each frame anew, which costs more than reading it.
     np.empty(30 * 2**20, np.uint8)

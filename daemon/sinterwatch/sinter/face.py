@@ -8,6 +8,10 @@ import numpy as np
 from sinterwatch.frames.frame import Frame
 from sinterwatch.sinter.settings import WHOLE_PICTURE, FaceSettings
 
+# OpenCV's warp rounds differently when it splits a picture among threads, so one frame would give
+# slightly different verdicts. Whole frames are shared among the cores instead.
+cv2.setNumThreads(0)
+
 Size = tuple[int, int]  # width, height
 
 HALVE_FROM = 3  # halving is the cheapest filter, but alone it would alias: a blur does the rest
