@@ -59,7 +59,7 @@ SELECT time, seq FROM verdicts WHERE camera = ?1 AND time BETWEEN ?2 AND ?2 + {M
 ORDER BY time DESC LIMIT 1
 """
 # Steps from each value of an indexed column to the next, and so reads no more rows than values.
-_DISTINCT = """
+DISTINCT = """
 WITH RECURSIVE found(name) AS (
     SELECT min({column}) FROM {table} UNION ALL
     SELECT (SELECT min({column}) FROM {table} WHERE {column} > name) FROM found WHERE name NOTNULL
@@ -188,10 +188,10 @@ class History:
         return Cursor(rows[0][0], rows[0][1] + 1) if rows else Cursor(time)
 
     def cameras(self) -> list[str]:
-        return [row[0] for row in self._select(_DISTINCT.format(column="camera", table="verdicts"))]
+        return [row[0] for row in self._select(DISTINCT.format(column="camera", table="verdicts"))]
 
     def alarm_sources(self) -> list[str]:
-        return [row[0] for row in self._select(_DISTINCT.format(column="source", table="events"))]
+        return [row[0] for row in self._select(DISTINCT.format(column="source", table="events"))]
 
     def events(
         self, before: Cursor, count: int, source: str | None = None, priority: str | None = None

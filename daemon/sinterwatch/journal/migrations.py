@@ -123,6 +123,7 @@ STEPS = [
     ALTER TABLE events ADD COLUMN source TEXT AS (substr(alarm, 1, instr(alarm, '/') - 1));
     ALTER TABLE events ADD COLUMN priority TEXT
         AS (iif(json_valid(message), json_extract(message, '$.priority'), NULL));
+    CREATE INDEX events_alarm ON events (alarm);
     CREATE INDEX events_source ON events (source, time);
     CREATE INDEX events_priority ON events (priority, time);
     CREATE INDEX events_source_priority ON events (source, priority, time);

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from sinterwatch.errors import InputError
 from sinterwatch.journal.database import open_for_reading
+from sinterwatch.journal.history import DISTINCT
 from sinterwatch.journal.lock import is_locked
 from sinterwatch.messages.alarms import Event
 
@@ -32,9 +33,12 @@ _VERDICTS_BY_TIME = """
             WHERE camera = :camera AND time >= :end)
     ORDER BY time, seq
 """
-_EVENTS = """
+_EVENTS = f"""
     SELECT message FROM events WHERE time >= :start AND time < :end
-        OR seq IN (SELECT max(seq) FROM events WHERE time < :start GROUP BY alarm)
+        OR seq IN (
+            SELECT (SELECT seq FROM events WHERE alarm = name AND time < :start ORDER BY seq DESC)
+            FROM ({DISTINCT.format(column="alarm", table="events")})
+        )
     ORDER BY seq
 """
 _HEATS = """
@@ -65,7 +69,7 @@ class Span:
 
     def verdict_counts(self) -> dict[str, int]:
         """By camera, also for one that has left the config."""
-        cameras = self._select("SELECT DISTINCT camera FROM verdicts").fetchall()
+        cameras = self._select(DISTINCT.format(column="camera", table="verdicts")).fetchall()
         sql = (
             "SELECT count(*) FROM verdicts WHERE camera = :name AND time >= :start AND time < :end"
         )
