@@ -132,7 +132,8 @@ class VerdictBuilder:
             saturated = health is not None and health.condition == "saturated"
             place, front = limits.measure(view, saturated=saturated)
             recognised |= {"face_lost": place != "in_place", "burn_front": front}
-            if place == "moved":
+            # The edges alone would also blame the camera for a face that has crept far.
+            if place == "moved" and not seen.familiar:
                 return "unfamiliar", MOVED, recognised
             # A dirty window looks like a cold burn to the network, but it does not move the front.
             if front and front.dim and front.nearest_class != seen.likeliest:
