@@ -24,7 +24,7 @@ from tests.support.plant import STATE, camera_section
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*.md")])
 # Pages in a row use what those before them made.
-ON_THEIR_OWN = [("training",), ("heats", "bundles"), ("cameras", "simulator", "page", "survey")]
+ON_THEIR_OWN = [("training",), ("heats", "bundles"), ("cameras", "simulator", "web", "survey")]
 BESIDE_A_DAEMON = ("commissioning", "labelling", "operation")
 
 

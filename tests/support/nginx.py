@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.support.broker import free_port, wait_until
 
-MANUAL = Path(__file__).parents[2] / "docs" / "page.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "web.md"
 
 
 @contextmanager
