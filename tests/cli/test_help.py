@@ -1,6 +1,9 @@
 import subprocess
 import sys
 
+from sinterwatch import __version__
+from tests.support.daemon import sinterwatch
+
 # Typer itself loads pydantic, so our settings, which build on it, stand in for it here.
 HEAVY = {"numpy", "cv2", "onnxruntime", "starlette", "rich", "sinterwatch.settings"}
 ASK_EVERY_COMMAND = """
@@ -23,3 +26,7 @@ def test_no_commands_help_imports_a_heavy_module():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Usage: sinterwatch models promote" in done.stdout
     assert not HEAVY & set(done.stderr.split())
+
+
+def test_version_names_the_release():
+    assert sinterwatch("--version").stdout == f"sinterwatch {__version__}\n"
