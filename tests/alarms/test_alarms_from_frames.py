@@ -56,7 +56,7 @@ def test_a_bundle_without_limits_still_alarms_on_a_very_thick_layer(sim_sinter_b
     released = Recogniser.load(sim_sinter_bundle)
     released.manifest = released.manifest.model_copy(update={"layer_limits": None})
     _, alarm = raised_by(released, frames_of(CASES["far under"]))["abnormal"]
-    assert "slow the strand" in alarm.response
+    assert "reduce the strand speed" in alarm.response
 
 
 def test_a_clipped_peak_does_not_raise_the_front(recogniser):

@@ -107,7 +107,7 @@ def test_a_good_converter_does_not_hide_one_that_is_always_rejected(
 ):
     heard = [room.reject(name) + room.heat(number) + room.wait(2400) for number in range(5)]
     assert heard == [[]] * 4 + [["bof/rejections raised"]]
-    assert ("converter B" if name else "no converter") in room["bof/rejections"].message
+    assert ("converter B" if name else "without a converter") in room["bof/rejections"].message
     heard = [room.heat(number, converter="B") for number in range(good_heats_to_clear)]
     assert heard[-1] == ["bof/rejections cleared"]
 

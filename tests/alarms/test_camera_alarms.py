@@ -46,12 +46,12 @@ def test_sure_pallets_raise_sooner_and_doubtful_ones_later(room, chance, pallets
 @pytest.mark.parametrize(
     ("letter", "health"), [("?", "ok"), ("!", "fouling"), ("!", "saturated"), (".", "ok")]
 )
-@pytest.mark.parametrize(("deviations", "advice"), [(9, "slow the"), (-6, "speed the")])
+@pytest.mark.parametrize(("deviations", "advice"), [(9, "reduce the"), (-6, "increase the")])
 def test_the_burn_front_raises_what_the_model_cannot(room, letter, health, deviations, advice):
     seen = {"burn_front": burn_front(deviations), "probabilities": chances(0.05, 0.05)}
     assert room.pallets(letter * 4, health=health_of(health), **seen) == RAISED
     assert advice in room["strand1/abnormal"].response
-    assert "measured on the glowing layer" in room["strand1/abnormal"].message
+    assert "measured from the red layer" in room["strand1/abnormal"].message
     assert room.pallets(letter * 9, health=health_of(health), **seen) == []
     seen["burn_front"] = burn_front(0)
     assert CLEARED[0] in room.pallets(letter * 5, health=health_of(health), **seen)
@@ -124,7 +124,7 @@ def test_an_alarm_says_what_happened_what_to_do_and_why(room):
         "high",
         "5 of the last 7 pallets were under-sintered.",
     )
-    assert "slow the strand" in alarm.response
+    assert "reduce the strand speed" in alarm.response
     facts = {"verdict": last.id, "votes": {"under": 5}, "model": "m1", "thickness": 0.5}
     assert facts.items() <= alarm.evidence.items()
 
@@ -142,7 +142,7 @@ def test_a_run_split_between_classes_raises_one_alarm(room):
     assert "not normal: 3 under, 2 over" in room["strand1/abnormal"].message
     assert room.pallets("ououo") == []
     assert room.pallets("ooo") == ["strand1/abnormal updated"]
-    assert "speed the strand up" in room["strand1/abnormal"].response
+    assert "increase the strand speed" in room["strand1/abnormal"].response
 
 
 def test_a_swing_to_the_opposite_fault_is_announced_again(room):

@@ -186,5 +186,5 @@ def test_our_opcua_client_verifies_its_server(exposed):
         return [each.problem or each.value for each in asyncio.run(client.read_once())]
 
     assert read(certificate="server") == [0.125, "its node's status is BadNodeIdUnknown"]
-    assert "check that the config has its certificate" in read(certificate="client")[0]
+    assert "check that the config has the server's certificate" in read(certificate="client")[0]
     assert "cannot be verified" in read(host="0.0.0.0")[0]

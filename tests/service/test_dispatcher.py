@@ -57,7 +57,7 @@ def test_a_new_stream_needs_only_the_protocol(tmp_path):
 def test_an_input_that_no_stream_takes_is_logged_and_does_not_block_its_sender(tmp_path, caplog):
     core, acks = Core(tmp_path, ""), []
     core.step(NoteInput("", ack=lambda: acks.append(1)), CommandInput(b"{}"))
-    assert acks == [1] and caplog.text.count("no stream takes this input") == 1
+    assert acks == [1] and caplog.text.count("no stream handles this input") == 1
     assert "refused" in core.pending("commands/replies")[0]
 
 

@@ -210,7 +210,7 @@ def test_clock_steps(broker, start_daemon, config, tmp_path):
         send(broker, records[20 * number : 20 * number + 20])
         offset.with_suffix(".new").write_text(step)
         offset.with_suffix(".new").replace(offset)
-        daemon.wait_for_log("the clock has stepped", count=number + 1)
+        daemon.wait_for_log("the system clock has jumped", count=number + 1)
         listener.wait_for(
             STATE, quality="good", count=len(listener.bodies(STATE, quality="good")) + 3
         )

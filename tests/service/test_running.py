@@ -272,7 +272,7 @@ def test_daemons_share_a_broker_but_not_a_prefix_or_a_folder(broker, start_daemo
     assert "another daemon is using the state folder" in twin.stderr
 
     checked = sinterwatch("check", "--config", plant.config, env=plant.env)
-    assert "left to the running daemon" in checked.stdout
+    assert "in use by the running daemon" in checked.stdout
     assert {body["instance"] for body in listener.bodies("sinterwatch/#")} == {online["instance"]}
     assert not listener.bodies(STATUS, state="offline")
 

@@ -31,4 +31,7 @@ def test_states_and_high_alarms_reach_mqtt(broker, start_daemon, sim_sinter_bund
         ("strand1/abnormal", "high", "over"),
         ("strand2/abnormal", "high", "under"),
     ]
-    assert "slow the strand" in broker.retained()["sinterwatch/alarms/strand2/abnormal"]["response"]
+    assert (
+        "reduce the strand speed"
+        in broker.retained()["sinterwatch/alarms/strand2/abnormal"]["response"]
+    )

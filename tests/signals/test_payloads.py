@@ -120,7 +120,7 @@ def test_any_message_gives_a_value_or_a_cause(document, path):
         ({"topic": "a", "register": 0}, "exactly one"),
         ({"topic": "a/#/b"}, "whole MQTT topic"),
         ({"topic": "a", "path": "values[?"}, "not a JMESPath"),
-        ({"register": 1, "path": "v"}, "path does not go with register"),
+        ({"register": 1, "path": "v"}, "path cannot be used with register"),
         ({"opcua": "opc.tcp://127.0.0.1:4840"}, "needs a node"),
         ({"table": "lab.csv"}, "needs lag_seconds"),
         ({"topic": "a", "lag_seconds": 60}, "needs sample times"),

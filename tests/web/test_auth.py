@@ -270,7 +270,9 @@ def test_check_reads_the_certificates_dates(tmp_path, monkeypatch, days, text):
     config = tmp_path / "sinterwatch.toml"
     config.write_text('state_dir = "."\n[web]\ntls_certificate = "page.pem"\ntls_key = "page.key"')
     monkeypatch.setattr(checks, "utc_now", lambda: utc_now() + timedelta(days))
-    page = next(each for each in checks.check_all(load_config(config)) if each.subject == "page")
+    page = next(
+        each for each in checks.check_all(load_config(config)) if each.subject == "web interface"
+    )
     assert text in page.text and page.passed == (days == 1)
 
 

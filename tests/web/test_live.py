@@ -60,7 +60,7 @@ def test_no_shelving_time_is_longer_than_a_shift(client, plant):
 
 def test_hidden_alarms_show_their_message(client, plant):
     shelved = alarm("strand1/uneven", "shelved", shelved_until=utc_now())
-    unwatched = alarm("strand1/abnormal", "out_of_service", message="Not watched: no model.")
+    unwatched = alarm("strand1/abnormal", "out_of_service", message="Not monitored: no model.")
     plant.changes = {"alarms": [shelved, unwatched]}
     page = client.get("/").text
     assert shelved.message in page

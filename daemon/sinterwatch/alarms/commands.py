@@ -12,10 +12,13 @@ def execute(command: Command, table: AlarmTable, now: datetime) -> str | None:
     """Returns why the command is refused, if it is."""
     age, limit = (now - command.time).total_seconds(), table.settings.stale_command_seconds
     if abs(age) > limit:
-        how = "stale: its time is" if age > 0 else "from the future: its time is"
-        return f"the command is {how} more than {format_duration(limit)} from the daemon's clock"
+        how = "stale" if age > 0 else "from the future"
+        return (
+            f"the command is {how}: its time differs from the daemon's clock by more than "
+            f"{format_duration(limit)}"
+        )
     if not (point := table.points.get(command.alarm)):
-        return f"no alarm is named {command.alarm!r}: give it as SOURCE/CONDITION"
+        return f"no alarm is named {command.alarm!r}: write the name as SOURCE/CONDITION"
     alarm = point.alarm
     # Unshelving can hide nothing, so it does not matter which occurrence the operator saw.
     if command.action != "unshelve" and command.occurrence not in (None, alarm.occurrence):

@@ -18,12 +18,12 @@ CONDITIONS = {
     "abnormal": Condition(
         "high",
         "Sintering state not normal",
-        "Look at the key frame, then check strand speed and burn-through.",
+        "Look at the key frame. Then check the strand speed and the burn-through point.",
     ),
     "red_layer": Condition(
         "medium",
         "Red layer outside its limits",
-        "Look at the key frame, then check strand speed and burn-through.",
+        "Look at the key frame. Then check the strand speed and the burn-through point.",
     ),
     "uneven": Condition(
         "low",
@@ -32,24 +32,24 @@ CONDITIONS = {
     ),
     "unfamiliar": Condition(
         "medium",
-        "Frames unlike the model's training frames",
-        "Judge the strand by eye. Check the camera's aim and window; if they are right, "
-        "label recent frames and retrain.",
+        "Frames differ from the model's training frames",
+        "Judge the strand by eye. Check the camera's aim and window. If both are good, label "
+        "recent frames and retrain.",
     ),
     "no_verdict": Condition(
         "medium",
         "No verdict for too long",
-        "Judge the strand by eye. Check the live view and the daemon's log.",
+        "Judge the strand by eye. Check the Live view and the daemon's log.",
     ),
     "camera_fault": Condition("high", "Camera fault", "Judge the strand by eye. Check the camera."),
     "fouling": Condition(
         "low",
-        "Camera window fouling",
+        "Camera window dirty",
         "Judge the strand by eye. Clean the window, and check the purge air.",
     ),
     "camera_changed": Condition(
         "low",
-        "Camera not as it was in training",
+        "Camera settings differ from training",
         "Restore the camera's settings, or check the model on new frames and retrain.",
     ),
     "signal_lost": Condition(
@@ -73,8 +73,9 @@ CONDITIONS = {
     ),
     "rejections": Condition(
         "medium",
-        "Heat records being rejected",
-        "Read bof/rejected and the results' out_of_range. Correct the sender or [bof] settings.",
+        "Heat records rejected",
+        "Read the topic bof/rejected, and out_of_range in the results. Correct the sender or the "
+        "[bof] settings.",
     ),
     "accuracy": Condition(
         "low",
@@ -83,16 +84,18 @@ CONDITIONS = {
     ),
     "bias": Condition(
         "low",
-        "BOF readings keep to one side of the model",
-        "Check the probes, the scales and the charge. If they are right, retrain on recent heats.",
+        "BOF readings consistently above or below the prediction",
+        "Check the probes, the scales and the charge. If they are good, retrain on recent heats.",
     ),
     "new_grade": Condition(
         "low",
         "Many heats of a grade that the BOF model does not know",
-        "Treat their predictions as doubtful. Retraining is due once they have readings.",
+        "Treat the predictions for this grade as doubtful. Retrain when these heats have outcomes.",
     ),
     "config": Condition(
-        "low", "New config refused", "The old config still runs. Correct the file, then reload."
+        "low",
+        "New config refused",
+        "The daemon still uses the old config. Correct the config file, then reload.",
     ),
     "restart": Condition(
         "low",
@@ -101,18 +104,20 @@ CONDITIONS = {
     ),
     "listen": Condition(
         "medium",
-        "Address cannot be listened on",
-        "The daemon keeps trying. Free the port, bring the address up, or correct the config.",
+        "Cannot listen on an address",
+        "The daemon keeps trying. Free the port, enable the network address, or correct the "
+        "config file.",
     ),
     "delivery": Condition(
         "high",
         "Messages not delivered over MQTT",
-        "Use the page, since consoles may miss alarms. Correct the broker's login or access rules.",
+        "Use the web interface, because consoles may miss alarms. Correct the broker's login or "
+        "access rules.",
     ),
     "heats_missing": Condition(
         "medium",
         "Heats may be missing",
-        "Send the heats and outcomes of that time again: repeats do no harm.",
+        "Send the heat records and outcomes of that period again. Duplicates are ignored.",
     ),
     "low_disk": Condition(
         "low", "Disk nearly full", "Free some space, or lower the journal and archive limits."
@@ -120,16 +125,16 @@ CONDITIONS = {
     "journal": Condition(
         "high",
         "Journal cannot be written",
-        "Free some space or repair the disk now. Heats wait at the broker until then.",
+        "Free some space or repair the disk now. Until then, heat records wait at the broker.",
     ),
     "state_lost": Condition(
         "medium",
         "Stored state damaged or deleted",
-        "Have an engineer check the disk and the state folder, and restore a backup if need be.",
+        "Ask an engineer to check the disk and the state folder. Restore a backup if necessary.",
     ),
     "internal_error": Condition(
         "medium",
         "Internal error",
-        "A verdict or a message may be missing. Have an engineer read the daemon's log.",
+        "A verdict or a message may be missing. Ask an engineer to read the daemon's log.",
     ),
 }

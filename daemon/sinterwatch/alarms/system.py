@@ -39,7 +39,7 @@ class AlarmSystem:
         self._bof: HeatRules | None = None
         self._configure(cameras, bof, now)
         if loaded is None:
-            daemon.on_state_lost(self._table, "The alarms' stored state could not be read.", now)
+            daemon.on_state_lost(self._table, "The stored alarm state could not be read.", now)
 
     def occurrences(self) -> dict[str, int]:
         return self._table.occurrences()
@@ -125,14 +125,14 @@ class AlarmSystem:
         return self._on_problem(daemon.CONFIG, "The new config was refused", problem, now)
 
     def on_restart_needed(self, keys: str | None, now: datetime) -> list[Transition]:
-        return self._on_problem(daemon.RESTART, "These changes wait for a restart", keys, now)
+        return self._on_problem(daemon.RESTART, "These config changes need a restart", keys, now)
 
     def on_listen(self, problem: str | None, now: datetime) -> list[Transition]:
         return self._on_problem(daemon.LISTEN, "The daemon cannot listen", problem, now)
 
     def on_camera_change(self, camera: str, change: str | None, now: datetime) -> list[Transition]:
         name = f"{escape_name(camera)}/camera_changed"
-        return self._on_problem(name, "The camera is not as it was", change, now)
+        return self._on_problem(name, "The camera's settings differ from training", change, now)
 
     def on_disk(self, free_bytes: int, journal_writable: bool, now: datetime) -> list[Transition]:
         daemon.on_disk(self._table, free_bytes, journal_writable, now)

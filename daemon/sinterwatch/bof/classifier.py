@@ -131,11 +131,14 @@ class HeatClassifier:
         lacking = list(compress(self.columns, self._encoder.always_present & absent))
         if len(lacking) > self._max_absent:
             return (
-                f"{len(lacking)} of the {self._usual_inputs} inputs that training always had are "
-                f"missing or 0 (sent too early, or under other names?): {', '.join(lacking)}"
+                f"{len(lacking)} of the {self._usual_inputs} required inputs are missing or 0 "
+                f"(sent too early, or under other names?): {', '.join(lacking)}"
             )
         if absent[self._target]:
-            return f"{self.target_column} is missing, and every label is relative to it"
+            return (
+                f"{self.target_column} is missing. The prediction needs it, because every label "
+                "is relative to the target"
+            )
         return None
 
     def answer(
@@ -208,7 +211,9 @@ class HeatClassifier:
             value = fields.get(key)
             try:
                 if key not in fields and any(each.startswith(f"{key}.") for each in fields):
-                    raise ValueError(f"{name}: it is an object, so name its field in bof.names")
+                    raise ValueError(
+                        f"{name}: the value is a JSON object. Name its field in bof.names"
+                    )
                 if position < len(self.manifest.numbers):
                     values[name] = field_number(name, value, record.decimal_mark)
                 else:

@@ -141,7 +141,7 @@ def _parse(
         return [BadRecord(f"the message is not JSON in UTF-8: {error}")]
     batch = message if isinstance(message, list) else [message]
     if not 0 < len(batch) <= MAX_BATCH:
-        return [BadRecord(f"a batch holds 1 to {MAX_BATCH} records, not {len(batch)}")]
+        return [BadRecord(f"a batch must contain 1 to {MAX_BATCH} records, not {len(batch)}")]
     return [_parse_one(element, settings, finish) for element in batch]
 
 
@@ -153,7 +153,7 @@ def _parse_one(
         if _deeper_than(element, MAX_DEPTH):
             raise ValueError(f"the record is nested more than {MAX_DEPTH} deep")
         if not isinstance(element, Pairs):
-            raise ValueError(f"a record is a JSON object, not {shown(element)}")
+            raise ValueError(f"a record must be a JSON object, not {shown(element)}")
         fields, spellings, twice = _by_name(element, settings)
         if CONVERTER not in twice:
             with suppress(ValueError):  # `_record` reports it, once the heat's number is known
@@ -162,7 +162,7 @@ def _parse_one(
             heat_id = identifier(HEAT_ID, fields.get(fold(HEAT_ID)))
         if twice:
             raise ValueError(
-                f"ambiguous: {shown(min(twice.values()))} comes twice, with two values"
+                f"ambiguous: {shown(min(twice.values()))} appears twice, with different values"
             )
         if heat_id is None:
             raise ValueError(f"{HEAT_ID} is missing")
@@ -242,7 +242,7 @@ def _time(value: object, settings: RecordSettings) -> datetime | None:
             else parse_timestamp(value, settings.time_zone, settings.time_format)
         )
     except ValueError as error:
-        raise ValueError(f"{TIME}: {error} (set bof.time_format to its form)") from None
+        raise ValueError(f"{TIME}: {error} (set bof.time_format to its format)") from None
 
 
 def _code(value: object, mark: str | None) -> object:
@@ -262,8 +262,8 @@ def _outcome(record: HeatRecord) -> Outcome:
         raise ValueError(f"{END_TEMP} is missing")
     if not is_steel_temperature(end_temp):
         raise ValueError(
-            f"{END_TEMP}: {end_temp:g} is implausible "
-            f"(liquid steel reads {COLDEST_CELSIUS:g} to {HOTTEST_CELSIUS:g} °C)"
+            f"{END_TEMP}: {end_temp:g} is implausible (liquid steel is {COLDEST_CELSIUS:g} to "
+            f"{HOTTEST_CELSIUS:g} °C)"
         )
     return Outcome(
         record.heat_id, record.converter, record.time, end_temp, _flag(CORRECTED, fields)

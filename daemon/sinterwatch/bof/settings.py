@@ -16,26 +16,26 @@ from sinterwatch.tables.times import parse_timestamp
 
 
 class Conversion(Settings):
-    scale: float = Field(default=1.0, description="Multiplies the value as sent.")
-    offset: float = Field(default=0.0, description="Is added after the scale.")
+    scale: float = Field(default=1.0, description="The value as sent is multiplied by this.")
+    offset: float = Field(default=0.0, description="This is added after `scale`.")
 
 
 class RecordSettings(Settings):
     names: dict[str, str] = Field(
         default={},
-        description="The plant's field names or JMESPaths, each with the name that it stands for: "
+        description="Maps the plant's field names or JMESPaths to the model's names: "
         '{ HEAT_NO = "heat_id", "charge.hot_metal.temp" = "hm_temp" }.',
     )
     score_when: str | None = Field(
         default=None,
         description="A JMESPath such as \"event == 'blow_end'\". If set, a heat's messages are "
-        "merged, and scored from the first that matches.",
+        "merged. Scoring starts with the first message that matches.",
     )
     incomplete_seconds: float = Field(
         default=7200,
         gt=0,
         le=86_400,
-        description="How long after its last message a heat that is not complete is reported.",
+        description="An incomplete heat is reported this long after its last message.",
     )
     good_qualities: list[int | str] = Field(
         default=[],
@@ -44,7 +44,7 @@ class RecordSettings(Settings):
     )
     units: dict[str, Conversion] = Field(
         default={},
-        description="Conversions to training's units, by training's name: "
+        description="Conversions to the training table's units, by column name: "
         "{ hm_weight = { scale = 1000 }, end_temp = { offset = -273.15 } }.",
     )
     missing_codes: list[float | str] = Field(
@@ -52,16 +52,18 @@ class RecordSettings(Settings):
     )
     time_zone: ZoneInfo | None = Field(
         default=None,
-        description='The zone of times sent without an offset, such as "Asia/Shanghai". '
-        "By default, this machine's.",
+        description='The time zone of times without an offset, such as "Asia/Shanghai". Default: '
+        "this machine's.",
     )
     time_format: str | None = Field(
         default=None,
-        description='The form of times such as 03/04/2026 10:15, for strptime: "%d/%m/%Y %H:%M".',
+        description='The strptime format of ambiguous times such as 03/04/2026 10:15: "%d/%m/%Y '
+        '%H:%M".',
     )
     decimal_mark: Literal[".", ","] | None = Field(
         default=None,
-        description='Settles numbers sent as text such as "1,650", which are otherwise rejected.',
+        description='The decimal mark of ambiguous text such as "1,650". Without it, such values '
+        "are rejected.",
     )
 
     @field_validator("time_format")
@@ -72,7 +74,7 @@ class RecordSettings(Settings):
         with suppress(ValueError, re.error):
             if not form or parse_timestamp(time.strftime(form), UTC, form) == time:
                 return form
-        raise ValueError('it must give the date and the hour, as "%d/%m/%Y %H:%M" does')
+        raise ValueError('the format must contain the date and the hour, such as "%d/%m/%Y %H:%M"')
 
     @field_validator("score_when")
     @classmethod

@@ -69,7 +69,10 @@ def read_heats(classifier: HeatClassifier, path: Path, encoding: str | None) -> 
     for note in table.notes:
         say(note)
     if lacking:
-        say(f"{path.name} has no column {', '.join(lacking)}: missing for every heat.")
+        say(
+            f"{path.name} has no column {', '.join(lacking)}, so that input is missing for every "
+            "heat."
+        )
     return table
 
 

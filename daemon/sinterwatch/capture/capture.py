@@ -145,7 +145,7 @@ class Capture:
                     allowed = timeout + 1.5  # the source itself notices first, if it can
             now = time.monotonic()
             if expects_frames and not self._faults and now - self._last_frame > timeout + 1:
-                hint = ", but for old files: check the clocks" if self._only_old_files else ""
+                hint = ", only old files: check the camera's clock" if self._only_old_files else ""
                 self._fault(f"no frame from {settings.shown} for {timeout:g} s{hint}")
             if message is not None:
                 last_message = now

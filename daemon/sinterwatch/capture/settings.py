@@ -15,8 +15,8 @@ from sinterwatch.sinter.settings import WatchSettings
 class CaptureSettings(SourceSettings, WatchSettings):
     select: Literal["every-frame", "key-frame"] | None = Field(
         default=None,
-        description="Which frames are classified. By default every frame of a folder,"
-        " and otherwise one key frame a pallet.",
+        description="Which frames are classified. Default: every frame of a folder, otherwise "
+        "one key frame per pallet.",
     )
 
     @model_validator(mode="after")

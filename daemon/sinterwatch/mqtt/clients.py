@@ -208,7 +208,9 @@ class HeatClient(ReconnectingClient):
         if not self._shared:
             super()._maintain(connection)
             return
-        log.warning("the MQTT session holds another prefix's heats: moving to one of our own")
+        log.warning(
+            "the MQTT session contains another prefix's heats: changing to a separate session"
+        )
         connection.unsubscribe([HEATS, OUTCOMES])
         self._presence.file.update(session=self._presence.own_session)
         self._reconnect(connection)
@@ -220,7 +222,7 @@ class HeatClient(ReconnectingClient):
         elif presence.session != presence.own_session:
             self._shared = True  # it stays there, unacknowledged, for the daemon of its prefix
         else:
-            log.warning("message on a topic that is not ours", extra={"topic": delivery.topic})
+            log.warning("message on an unexpected topic", extra={"topic": delivery.topic})
             delivery.ack()  # or twenty of them would stop all heats
 
 

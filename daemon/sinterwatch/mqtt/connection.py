@@ -119,7 +119,7 @@ class Connection:
         try:
             code = self.client.loop(timeout)
         except (ValueError, LookupError, struct.error) as error:
-            raise BrokerError(f"what it sent is not MQTT: {error!r}") from error
+            raise BrokerError(f"the answer is not MQTT: {error!r}") from error
         if code:
             raise BrokerError(error_string(code).rstrip("."))
 

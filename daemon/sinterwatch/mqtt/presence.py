@@ -32,12 +32,15 @@ RENEW_AFTER = timedelta(hours=1)
 class PrefixHeldError(InputError):
     def __init__(self, prefix: str, holder: Status, *, running: bool) -> None:
         super().__init__(
-            f"the MQTT prefix {prefix!r} is held by the running instance {holder.instance}: "
-            "stop that one, or set another mqtt.prefix"
+            f"the MQTT prefix {prefix!r} is held by the running instance {holder.instance}: stop "
+            "that daemon, or set another mqtt.prefix"
             if running
-            else f"the MQTT prefix {prefix!r} is held by the instance {holder.instance}, which has "
-            "another machine or state folder: give a trial its own mqtt.prefix. To replace that "
-            "daemon for good, stop it and run `sinterwatch take-over` with this config"
+            else (
+                f"the MQTT prefix {prefix!r} is held by the instance {holder.instance}, which has "
+                "another machine or state folder. For a trial, set another mqtt.prefix. To "
+                "replace that daemon permanently, stop it and run `sinterwatch take-over` with "
+                "this config"
+            )
         )
 
 

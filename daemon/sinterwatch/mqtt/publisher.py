@@ -106,7 +106,7 @@ class Publisher:
         try:
             self._publish(message.topic, message.payload, retain, 1, message)
         except ValueError as error:
-            log.error("message dropped: MQTT cannot carry it", extra={"cause": str(error)})
+            log.error("message dropped: it is not valid for MQTT", extra={"cause": str(error)})
             self._outbox.delivered(message.seq)
 
     def _rewind(self) -> None:

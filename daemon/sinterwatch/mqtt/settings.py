@@ -15,32 +15,47 @@ PASSWORD_CREDENTIAL = "mqtt-password"
 
 
 class MqttSettings(Settings):
-    host: str = Field(default="127.0.0.1", min_length=1, description="The broker.")
-    port: int = Field(default=1883, ge=1, le=65535, description="Its port; often 8883 with TLS.")
+    host: str = Field(
+        default="127.0.0.1", min_length=1, description="The broker's host name or address."
+    )
+    port: int = Field(
+        default=1883, ge=1, le=65535, description="The broker's port. With TLS it is often 8883."
+    )
     prefix: str = Field(
-        default="sinterwatch", max_length=200, description="What every topic starts with."
+        default="sinterwatch", max_length=200, description="The first part of every topic."
     )
     client_id: str | None = Field(
-        default=None, description="What client ids start with. Default: made from the prefix."
+        default=None, description="The first part of every client id. Default: the prefix."
     )
     keepalive_seconds: int = Field(
-        default=10, ge=1, le=3600, description="A silent broker is given up after twice this."
+        default=10,
+        ge=1,
+        le=3600,
+        description="The daemon reconnects if the broker is silent for twice this time.",
     )
-    username: str | None = Field(default=None, description="For the broker's login.")
-    password: SecretStr | None = Field(default=None, description="Prefer `password_file`.")
+    username: str | None = Field(default=None, description="The login name at the broker.")
+    password: SecretStr | None = Field(
+        default=None, description="The password. Prefer `password_file`."
+    )
     password_file: ConfigPath | None = Field(
         default=None,
-        description=f"Holds the password. Default: the systemd credential `{PASSWORD_CREDENTIAL}`.",
+        description="A file that contains the password. Default: the systemd credential "
+        f"`{PASSWORD_CREDENTIAL}`.",
     )
     tls: bool = Field(
-        default=False, description="Encrypt, and verify the broker. The files below imply it."
+        default=False,
+        description="Use TLS, and verify the broker. Setting `ca_file` or `cert_file` also "
+        "turns it on.",
     )
     ca_file: ConfigPath | None = Field(
-        default=None, description="Who signed the broker's certificate. Default: the system's list."
+        default=None,
+        description="The CA that signed the broker's certificate. Default: the system's CAs.",
     )
     cert_file: ConfigPath | None = Field(default=None, description="A client certificate, as PEM.")
-    key_file: ConfigPath | None = Field(default=None, description="Its key, with no passphrase.")
-    commands: bool = Field(default=False, description="Obey the `commands` topic.")
+    key_file: ConfigPath | None = Field(
+        default=None, description="The client certificate's key, without a passphrase."
+    )
+    commands: bool = Field(default=False, description="Execute commands from the `commands` topic.")
     pictures: bool = Field(
         default=False, description="Publish each key frame on `sinter/CAMERA/picture`, as JPEG."
     )

@@ -50,7 +50,7 @@ class SignalClient(ReconnectingClient):
 
     def _on_failure(self, error: BrokerError) -> None:
         if not self._durable:
-            problem = "none has come since the broker was lost"
+            problem = "no value has arrived since the broker connection was lost"
             self._post(SignalInput([unknown(each, problem) for each in self._signals]))
         super()._on_failure(error)
 

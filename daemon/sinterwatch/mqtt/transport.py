@@ -43,7 +43,7 @@ class MqttTransport:
             if item := topics.input_from(delivery, cameras):
                 post(item)
             else:
-                log.warning("message on a topic that is not ours", extra={"topic": delivery.topic})
+                log.warning("message on an unexpected topic", extra={"topic": delivery.topic})
 
         def connected(connection: Connection, at_broker: dict[str, str]) -> None:
             alarms, sought = topics.alarms_in(at_broker.values()), self._sought

@@ -52,8 +52,8 @@ class Layout:
             if name not in fixed and (old := before.cameras.get(name, base)) != base:
                 raise InputError(
                     f"this config would move the Modbus registers of {name} from {old} to {base}, "
-                    f"and a PLC would read the wrong ones: set register_base in [cameras.{name}], "
-                    f"to {old} to keep them or to {base} to move them"
+                    "so a PLC would read the wrong registers. Set register_base in "
+                    f"[cameras.{name}]: {old} keeps them, and {base} moves them"
                 )
         layout = Layout(self.cameras, {**before.converters, **self.converters})
         try:

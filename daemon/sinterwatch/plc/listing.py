@@ -29,4 +29,4 @@ def rows(sources: Sequence[TagGroup], signals: Sequence[Signal]) -> Iterator[Seq
         if (settings := signal.settings).address is not None:
             name, scale = f"{signal.camera}.signals.{signal.name}", f"{settings.scale:g}"
             written = (settings.address, settings.bit, settings.register_type, scale)
-            yield name, *written, signal.unit, None, "write", None, None, "The PLC writes it"
+            yield name, *written, signal.unit, None, "write", None, None, "Written by the PLC"

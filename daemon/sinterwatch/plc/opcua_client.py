@@ -81,8 +81,8 @@ class OpcUaClient:
             await client.set_security(policy, identity.certificate, identity.key, None, theirs)
         elif not (server.allow_unverified or is_loopback(urlsplit(server.url).hostname or "")):
             raise InputError(
-                "not connected, since it cannot be verified: "
-                "give its url and certificate in [opcua_servers.NAME]"
+                "not connected, because the server cannot be verified: give its url and "
+                "certificate in [opcua_servers.NAME]"
             )
         if server.username and server.password_file:
             client.set_user(server.username)
@@ -94,7 +94,10 @@ class OpcUaClient:
         # A server that cannot decrypt our greeting may just say nothing.
         in_handshake = not (connected or isinstance(error, InputError | ConnectionRefusedError))
         if self._server.certificate and in_handshake:
-            cause += "; check that the config has its certificate, and that it trusts ours"
+            cause += (
+                "; check that the config has the server's certificate, and that the server "
+                "trusts the daemon's"
+            )
         return cause
 
     def _report(self, problem: str | None) -> None:

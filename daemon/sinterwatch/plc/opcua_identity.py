@@ -63,7 +63,9 @@ def load_identity(settings: OpcUaSettings | None, state_dir: Path) -> Identity:
         uri for each in names for uri in each.get_values_for_type(x509.UniformResourceIdentifier)
     ]
     if not uris:
-        raise InputError(f"{certificate_file} has no URI among its names, which OPC UA requires")
+        raise InputError(
+            f"{certificate_file} has no URI in its subject alternative names. OPC UA requires one"
+        )
     key_content = key.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption())
     return Identity(certificate.public_bytes(Encoding.DER), key_content, uris[0])
 

@@ -16,18 +16,20 @@ RegisterBase = Annotated[int, Field(ge=BLOCK, le=65_536 - BLOCK)]
 class ModbusSettings(Settings):
     listen: Listen = Field(
         default=Address("127.0.0.1", 5020),
-        description="Where Modbus TCP is served. Any address but loopback needs `allow`.",
+        description="The Modbus TCP server's address. Any address other than loopback needs "
+        "`allow`.",
     )
     allow: list[IPvAnyNetwork] = Field(
-        default=[], description='Who may connect, such as `["192.0.2.10", "192.0.2.64/28"]`.'
+        default=[],
+        description='The addresses that may connect, such as `["192.0.2.10", "192.0.2.64/28"]`.',
     )
     word_order: Literal["high-first", "low-first"] = Field(
-        default="high-first", description="Of the two registers of a 32-bit value."
+        default="high-first", description="The order of the two registers of a 32-bit value."
     )
     converters: dict[str, RegisterBase] = Field(
         default={},
-        description="Each converter's first register. Default: a free block from 5000 on, given "
-        "at its first heat and then kept.",
+        description="Each converter's first register. Default: a free block from 5000 up, "
+        "assigned at its first heat and then kept.",
     )
 
     @model_validator(mode="after")
@@ -43,20 +45,23 @@ class ModbusSettings(Settings):
 class OpcUaSettings(Settings):
     listen: Listen = Field(
         default=Address("127.0.0.1", 4840),
-        description="Where OPC UA is served. Any address but loopback needs `logins`, and "
-        "serves only encrypted sessions.",
+        description="The OPC UA server's address. Any address other than loopback needs "
+        "`logins`, and accepts only encrypted sessions.",
     )
     logins: dict[str, Annotated[str, AfterValidator(require_password_hash)]] = Field(
         default={},
         repr=False,
-        description="Who may read: a password hash for each name, as `sinterwatch login` prints.",
+        description="The users who may read: a password hash for each name, as `sinterwatch "
+        "login` prints it.",
     )
     certificate: ConfigPath | None = Field(
         default=None,
-        description="Ours, as server and as client; PEM or DER. Default: a self-signed one, "
-        "made in the state folder.",
+        description="The daemon's certificate as server and client, in PEM or DER. Default: a "
+        "self-signed one, created in the state folder.",
     )
-    key: ConfigPath | None = Field(default=None, description="Its RSA key, with no passphrase.")
+    key: ConfigPath | None = Field(
+        default=None, description="The certificate's RSA key, without a passphrase."
+    )
 
     @model_validator(mode="after")
     def _refuse_unsafe_exposure(self) -> Self:
@@ -71,19 +76,22 @@ class OpcUaSettings(Settings):
 
 
 class OpcUaServerSettings(Settings):
-    url: OpcUaUrl = Field(description="As in the `opcua` key of the signals that it serves.")
+    url: OpcUaUrl = Field(description="The server's URL, as in the `opcua` key of its signals.")
     certificate: ConfigPath | None = Field(
         default=None,
-        description="The server's own, as PEM or DER. No other is accepted, and the session is "
-        "encrypted. Needed beyond loopback.",
+        description="The server's certificate, in PEM or DER. No other is accepted, and the "
+        "session is encrypted. Needed for any address other than loopback.",
     )
     policy: Literal["Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss"] = Field(
         default="Basic256Sha256", description="The security policy."
     )
-    username: str | None = Field(default=None, description="Without it, we are anonymous.")
-    password_file: ConfigPath | None = Field(default=None, description="Holds the password.")
+    username: str | None = Field(default=None, description="The login name. Default: anonymous.")
+    password_file: ConfigPath | None = Field(
+        default=None, description="A file that contains the password."
+    )
     allow_unverified: bool = Field(
-        default=False, description="With no certificate, connect anyway, and without encryption."
+        default=False,
+        description="Without `certificate`, connect to the unverified server, without encryption.",
     )
 
     @model_validator(mode="after")

@@ -63,36 +63,50 @@ _CAMERA = (
     Tag("confidence", 2, "number", "The model's probability for the state", "", 1000),
     Tag("quality_code", 3, "code", _QUALITY_CODES),
     Tag("health", 4, "whole", "The camera's NAMUR NE 107 status; 0 is normal"),
-    Tag("pallets", 5, "count", "Goes up with each pallet's verdict"),
-    Tag("height", 8, "number", "The red layer's middle above the grate", "share of the bed", 1000),
+    Tag("pallets", 5, "count", "Increases by 1 with each pallet's verdict"),
+    Tag(
+        "height",
+        8,
+        "number",
+        "The height of the red layer's centre above the grate",
+        "share of the bed",
+        1000,
+    ),
     Tag("peak_celsius", 9, "number", "The face's peak temperature", "°C"),
     Tag("mean_celsius", 10, "number", "The red layer's mean temperature", "°C"),
     Tag("evenness", 11, "number", "1 when every zone is equally thick", "", 1000),
     Tag("thickness_mm", 12, "number", "The red layer's thickness", "mm"),
-    Tag("height_mm", 13, "number", "The red layer's middle above the grate", "mm"),
+    Tag("height_mm", 13, "number", "The height of the red layer's centre above the grate", "mm"),
     Tag("state", None, "text", "The class's name"),
     Tag("quality", None, "text", "The verdict's quality"),
 )
 _ZONE = (
     Tag("thickness", 20, "number", "The thickness in zone", "share of the bed", 1000),
-    Tag("height", 45, "number", "The middle above the grate in zone", "share of the bed", 1000),
+    Tag(
+        "height",
+        45,
+        "number",
+        "The height of the centre above the grate in zone",
+        "share of the bed",
+        1000,
+    ),
     Tag("peak_celsius", 70, "number", "The peak temperature in zone", "°C"),
 )
 _CONVERTER = (
     Tag("result_code", 0, "code", "The likeliest: 0 unknown, 1 within, 2 too cold, 3 too hot"),
-    Tag("expected_error", 1, "signed", "End temperature less the target", "°C", 10),
+    Tag("expected_error", 1, "signed", "The expected end temperature minus the target", "°C", 10),
     Tag("too_cold", 2, "number", "The probability of too cold", "", 1000),
     Tag("too_hot", 3, "number", "The probability of too hot", "", 1000),
-    Tag("doubtful", 4, "whole", "1 if an input is missing, out of range or unseen"),
-    Tag("revision", 5, "count", "Of the heat's record"),
+    Tag("doubtful", 4, "whole", "1 if an input is missing, out of range or unknown to the model"),
+    Tag("revision", 5, "count", "The revision of the heat record"),
     Tag("heat_number", 8, "long", "The last digits of the heat's id, at most nine"),
-    Tag("error_low", 10, "signed", "The error is above this nine times in ten", "°C", 10),
-    Tag("error_high", 11, "signed", "The error is below this nine times in ten", "°C", 10),
+    Tag("error_low", 10, "signed", "The error is above this with a probability of 90%", "°C", 10),
+    Tag("error_high", 11, "signed", "The error is below this with a probability of 90%", "°C", 10),
     Tag("heat_id", None, "text", "The latest heat's id"),
 )
 _DAEMON = (
-    Tag("active_alarms", 1, "whole", "How many alarms are active, of all sources"),
-    Tag("unacknowledged_alarms", 2, "whole", "How many wait for the operator"),
+    Tag("active_alarms", 1, "whole", "The number of active alarms, from all sources"),
+    Tag("unacknowledged_alarms", 2, "whole", "The number of unacknowledged alarms"),
     Tag("broker_connected", 3, "whole", "1 while the MQTT broker is connected"),
 )
 
@@ -115,7 +129,9 @@ def converter_source(converter: str) -> str:
 
 def tag_table(layout: Layout, zones: Mapping[str, int], *, bof: bool) -> list[TagGroup]:
     daemon = _source(DAEMON, 0, _DAEMON, DAEMON_ALARMS)
-    daemon.tags.insert(0, Tag(HEARTBEAT, 0, "count", "Changes twice a second while all is current"))
+    daemon.tags.insert(
+        0, Tag(HEARTBEAT, 0, "count", "Changes twice per second while the tags are current")
+    )
     sources = [daemon, *([_source(BOF, 10, (), BOF_ALARMS)] if bof else [])]
     for name, base in layout.cameras.items():
         of_zones = [
@@ -150,4 +166,4 @@ def _alarm_tags(conditions: Sequence[str]) -> Iterator[Tag]:
     yield Tag("alarms", 6, "bits", f"A bit for each active alarm; bit {OTHER_ALARM_BIT} for others")
     for bit, condition in enumerate(conditions):
         yield Tag(f"alarm.{condition}", 6, "bit", f"The alarm {condition} is active", bit=bit)
-    yield Tag("unacknowledged", 7, "bits", "The same bits, for alarms that wait for the operator")
+    yield Tag("unacknowledged", 7, "bits", "The same bits, for unacknowledged alarms")

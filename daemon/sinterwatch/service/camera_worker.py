@@ -92,7 +92,7 @@ class CameraWorker:
         old, update = is_old(item), MemoryUpdate.for_verdict(item)
         if old and not self._in_old_files:
             fields = {"camera": self._name, "file": verdict.frame, "dated": verdict.time}
-            log.info("old files go into history only", extra=fields)
+            log.info("old files are only stored in the history", extra=fields)
         self._in_old_files = old
         self._memory.apply(update)
         frame = item if isinstance(item, Frame) and not old else None

@@ -35,7 +35,7 @@ class Finding(NamedTuple):
 def check_all(config: Config) -> Iterator[Finding]:
     setup = load_setup(config)
     running = is_locked(config.state_dir)
-    checks: dict[str, Callable[[], str]] = {"page": partial(_page, config)}
+    checks: dict[str, Callable[[], str]] = {"web interface": partial(_web, config)}
     if config.bof:
         checks["bof model"] = partial(_model, setup, "bof")
     checks["broker"] = partial(_broker, setup)
@@ -52,7 +52,7 @@ def check_all(config: Config) -> Iterator[Finding]:
             yield Finding(subject, False, str(error))
 
 
-def _page(config: Config) -> str:
+def _web(config: Config) -> str:
     web = config.web
     if not (tls_context(web) and web.tls_certificate):
         return f"http://{web.listen}/"
@@ -66,7 +66,9 @@ def _model(setup: Setup, source: str) -> str:
     model = setup.classifier if source == "bof" else setup.builders[source].recogniser
     if model is None:
         without = (
-            "heats will be collected" if source == "bof" else "the camera will measure and collect"
+            "heats will be collected"
+            if source == "bof"
+            else "the daemon will measure the red layer and collect key frames"
         )
         return f"none: {without}"
     return f"{model.id}{', trained on simulated data' if model.simulated else ''}"
@@ -79,22 +81,27 @@ def _broker(setup: Setup) -> str:
         check_access(mqtt, config.cameras, heats=config.bof is not None)
     except BrokerError as error:
         raise BrokerError(f"{mqtt.host}:{mqtt.port}: {error}") from None
-    return f"{mqtt.host}:{mqtt.port} returns our message, and no other holds {mqtt.prefix!r}"
+    return (
+        f"{mqtt.host}:{mqtt.port} returns the test message, and no other daemon uses the prefix "
+        f"{mqtt.prefix!r}"
+    )
 
 
 def _reported(setup: Setup, name: str) -> str:
     verdict = fetch_verdict(setup.config.mqtt, name)
     if verdict is None:
-        raise InputError("not tried, as a daemon is running; it has said nothing of this camera")
+        raise InputError(
+            "not tested: a daemon is running, but it has published no verdict for this camera"
+        )
     age = (utc_now() - verdict.time).total_seconds()
     if verdict.quality in ("camera_fault", "stale", "unusable"):
         raise InputError(f"the running daemon reports: {verdict.reason}")
-    return f"left to the running daemon, which said {verdict.state} {age:.0f} s ago"
+    return f"in use by the running daemon, which published {verdict.state} {age:.0f} s ago"
 
 
 def _first_frame(setup: Setup, name: str) -> str:
     camera = setup.cameras[name].model_copy(update={"select": "every-frame", "only_new": False})
-    deadline, problem = time.monotonic() + CAMERA_SECONDS, "no frame came"
+    deadline, problem = time.monotonic() + CAMERA_SECONDS, "no frame arrived"
     with closing(Capture(name, camera)) as capture:
         while time.monotonic() < deadline:
             match capture.next_event(0.5):
@@ -103,7 +110,11 @@ def _first_frame(setup: Setup, name: str) -> str:
                     if verdict.quality == "unusable":
                         raise InputError(verdict.reason)
                     height, width = frame.pixels.shape[:2]
-                    aim = "" if camera.face.corners else "; no face.corners, so all of it is face"
+                    aim = (
+                        ""
+                        if camera.face.corners
+                        else "; face.corners is not set, so the whole frame is taken as the face"
+                    )
                     return f"{camera.shown} gives {width}x{height} frames in {frame.unit}{aim}"
                 case Health() as health if is_fault(health):
                     raise InputError(health.reason)

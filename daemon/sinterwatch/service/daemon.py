@@ -56,7 +56,7 @@ DRAIN_SECONDS = 3  # for the outbox to empty at a stop; what is left is sent at 
 
 
 class Daemon:
-    """Also the page's `Plant`."""
+    """Also the web interface's `Plant`."""
 
     def __init__(self, config_path: Path, config: Config) -> None:
         self._config_path = config_path
@@ -105,12 +105,12 @@ class Daemon:
         return self._setup.config.streams[stream].load_model(bundle)
 
     def _start(self, cleanup: ExitStack, inputs: ExitStack) -> None:
-        """`inputs` ends the cameras and the page, which must be quiet before the last messages."""
+        """`inputs` ends the cameras and the web interface, before the last messages."""
         setup, config, supervisor = self._setup, self._config, self._supervisor
         for source, problem in setup.problems.items():
             log.error("bundle unusable", extra={"stream": source, "cause": problem})
         if not config.streams:
-            log.warning("nothing to watch: the config has no camera and no [bof]")
+            log.warning("nothing to monitor: the config has no camera and no [bof]")
         config.mqtt.verify_files()
         self._journal = Journal(config.state_dir, config.journal)
         outbox, post = Outbox(self._journal), self._inbox.post
@@ -142,7 +142,7 @@ class Daemon:
         self._page = WebServer(config.web, self, config.state_dir)
         for name, section, start in (
             ("metrics", config.metrics, partial(self._serve_metrics, cleanup)),
-            ("web", config.web, partial(self._serve_page, inputs)),
+            ("web", config.web, partial(self._serve_web, inputs)),
         ):
             # A trial beside the plant's daemon finds the default ports taken, and must leave them.
             self._listeners.add(name, section.listen, start, retry=bool(section.model_fields_set))
@@ -162,12 +162,12 @@ class Daemon:
     def _serve_metrics(self, cleanup: ExitStack, address: Address) -> None:
         cleanup.enter_context(serve(self._metrics, address))
 
-    def _serve_page(self, cleanup: ExitStack, address: Address) -> None:
+    def _serve_web(self, cleanup: ExitStack, address: Address) -> None:
         page = self._page
         page.listen(address)
         self._supervisor.start("page", page.run, restart=False, progress=lambda: page.last_tick)
         cleanup.callback(self._supervisor.stop, "page", wake=page.stop)
-        log.info("page served", extra={"url": page.url})
+        log.info("web interface started", extra={"url": page.url})
 
     def _report_listeners(self, problem: str | None) -> None:
         self._systemd.problems["not listening"] = problem
@@ -216,7 +216,7 @@ class Daemon:
         setup = reload_setup(self._setup, config)
         self._page.apply(setup.config.web)  # the last step that can refuse
         if waiting := ", ".join(changed_keys(setup.config, config)) or None:
-            log.warning("this change waits for a restart", extra={"keys": waiting})
+            log.warning("config change needs a restart", extra={"keys": waiting})
         self._systemd.problems["restart needed for"] = waiting
         self._inbox.post(partial(self._alarms.notify, AlarmSystem.on_restart_needed, waiting))
         return setup
@@ -228,7 +228,11 @@ class Daemon:
         except Exception as error:
             expected = isinstance(error, InputError)
             fields = {"cause": str(error) if expected else repr(error)}
-            log.error("reload refused: the old setup goes on", extra=fields, exc_info=not expected)
+            log.error(
+                "reload refused: the old config and models stay in use",
+                extra=fields,
+                exc_info=not expected,
+            )
             self._metrics.reload(ok=False)
             return fields["cause"]
         self._setup, self._bundles = setup, setup.bundles

@@ -52,7 +52,7 @@ class Dispatcher:
         due = min(self._next_tick, self._next_prune)
         items = self._inbox.take(0.05 if self._stopped else due - time.monotonic())
         if abs(seconds := self._clock.follow()) > CLOCK_STEP_SECONDS:
-            log.warning("the clock has stepped", extra={"seconds": round(seconds)})
+            log.warning("the system clock has jumped", extra={"seconds": round(seconds)})
             self._dispatch(ClockStep(seconds))
         for item in items:
             if not isinstance(item, Input):
@@ -131,7 +131,7 @@ class Dispatcher:
                 failed = True
         if not taken:
             if not failed:
-                log.warning("no stream takes this input", extra={"input": type(item).__name__})
+                log.warning("no stream handles this input", extra={"input": type(item).__name__})
             # Without this it would come again for ever, and block the inputs behind it.
             self._work.after_commit(item.ack)
 

@@ -79,7 +79,7 @@ class PlantLinks:
             layout = layout.with_converter(name, config.signals)
         if layout is not self._layout:
             self._dispatcher.call(partial(self._save, layout))
-            log.info("registers given to a converter", extra={"blocks": layout.converters})
+            log.info("registers assigned to a converter", extra={"blocks": layout.converters})
         if layout is not self._layout or config is not self._config:
             self._config, self._layout, self._sources = config, layout, sources_of(config, layout)
 

@@ -72,11 +72,13 @@ def _describe(signal: Signal, found: Callable[[], list[Reading]]) -> str:
     settings = signal.settings
     ours = [each for each in found() if (each.camera, each.name) == (signal.camera, signal.name)]
     if not ours and settings.is_laboratory:
-        return "no result now; they are rare, so this proves nothing"
+        return (
+            "no result arrived during the test. This is normal, because laboratory results are rare"
+        )
     if not ours:
         where = settings.topic or f"register {settings.address}"
-        hint = ", or `path` finds nothing in it" if settings.path else ""
-        raise InputError(f"nothing came on {where} in {WAIT_SECONDS} s{hint}")
+        hint = ", or `path` finds nothing in the messages" if settings.path else ""
+        raise InputError(f"no value arrived on {where} in {WAIT_SECONDS} s{hint}")
     reading = ours[-1]
     if reading.problem:
         raise InputError(reading.problem)
@@ -96,7 +98,7 @@ def _try(read: Reader, config: Config, signals: Sequence[Signal]) -> list[Readin
     try:
         return list(read(config, signals))
     except (BrokerError, OSError) as error:
-        return [unknown(signal, f"it cannot be tried: {error}") for signal in signals]
+        return [unknown(signal, f"the signal cannot be tested: {error}") for signal in signals]
 
 
 def _from_topics(config: Config, signals: Sequence[Signal]) -> Iterable[Reading]:

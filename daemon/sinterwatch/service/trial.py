@@ -20,7 +20,7 @@ def refuse_trial_on_plant(config: Config) -> None:
         return
     if displaced := live - (config.streams.keys() - trials):
         raise InputError(
-            f"the state folder {config.state_dir} holds the live alarms and history of "
-            f"{', '.join(sorted(displaced))}, and cameras.{min(trials)} is not live: "
-            "give this trial its own state_dir and mqtt.prefix"
+            f"the state folder {config.state_dir} contains the live alarms and history of "
+            f"{', '.join(sorted(displaced))}, but cameras.{min(trials)} is not live: give this "
+            "trial its own state_dir and mqtt.prefix"
         )

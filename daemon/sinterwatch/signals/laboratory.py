@@ -51,7 +51,7 @@ def read_results(signal: Signal) -> list[Reading]:
             as_written = settings.decimal_mark or math.isnan(number)
             reading = reading_of(signal, cell if as_written else float(number), time)
         except ValueError as error:
-            reading = unknown(signal, f"{error}: correct it, or set time_format")
+            reading = unknown(signal, f"{error}: correct the cell, or set time_format")
         if reading.problem:
             faults.append(unknown(signal, f"{table.where(row)}: {reading.problem}"))
         else:

@@ -15,7 +15,7 @@ from sinterwatch.tables.json_paths import find
 from sinterwatch.tables.times import parse_timestamp
 
 MAX_BYTES = 1_000_000
-BAD_QUALITY = "the sender marks it as bad quality"
+BAD_QUALITY = "the sender marks the value as bad quality"
 
 _QUALITY_KEYS = ("q", "quality", "Quality")
 _AS_SENT = SignalSettings(topic="strand")
@@ -55,7 +55,9 @@ class Payload:
             if signal := signals.get(RUNNING if last == "run" else last):
                 good = reading_of(signal, tag.get("v"))
                 found[signal.name] = good if _is_trusted(tag) else unknown(signal, BAD_QUALITY)
-        return list(found.values()) or [unknown(signals[RUNNING], "it has no `running` or `speed`")]
+        return list(found.values()) or [
+            unknown(signals[RUNNING], "the message has no `running` or `speed`")
+        ]
 
     @property
     def has_only_changes(self) -> bool:
@@ -95,7 +97,7 @@ class Payload:
         settings, document = signal.settings, self._document
         is_structured = isinstance(document, dict | list)
         if settings.path and not is_structured:
-            raise ValueError("the message is no JSON object, so `path` finds nothing")
+            raise ValueError("the message is not a JSON object, so `path` finds nothing")
         if is_structured and not settings.path:
             raise ValueError("the message is a JSON object or list: give the signal a `path`")
         found = _search(settings.path, document)

@@ -54,7 +54,8 @@ class SignalSettings(Settings):
     )
     quality_path: JmesPath | None = Field(
         default=None,
-        description="JMESPath to the value's quality. Default: a `q` or `quality` beside it.",
+        description="JMESPath to the value's quality. Default: a `q` or `quality` field next to "
+        "the value.",
     )
     time_path: JmesPath | None = Field(
         default=None, description="JMESPath to the value's own time. Default: when it arrives."
@@ -63,7 +64,7 @@ class SignalSettings(Settings):
     node: str | None = Field(
         default=None,
         pattern=r"^(ns=\d+;|nsu=[^;]+;)?(i=\d+|[sgb]=.+)$",
-        description="Its node, such as `ns=3;s=Strand.Speed` or `nsu=urn:plc;i=7`.",
+        description="The node on that server, such as `ns=3;s=Strand.Speed` or `nsu=urn:plc;i=7`.",
     )
     # Under its own name it would hide a method of the class.
     address: int | None = Field(
@@ -71,7 +72,7 @@ class SignalSettings(Settings):
         alias="register",
         ge=0,
         le=65_534,
-        description="A holding register of ours, counted from 0, which the PLC writes.",
+        description="A holding register of the daemon, counted from 0, which the PLC writes.",
     )
     register_type: RegisterType = Field(
         default="int16", description="A 32-bit type also takes the next register."
@@ -79,21 +80,26 @@ class SignalSettings(Settings):
     table: ConfigPath | None = Field(
         default=None, description="A CSV file or workbook of laboratory results."
     )
-    column: str | None = Field(default=None, description="Its column. Default: the signal's name.")
-    time_column: str = Field(default="time", description="Its column of sample times.")
+    column: str | None = Field(
+        default=None, description="The table's column of values. Default: the signal's name."
+    )
+    time_column: str = Field(default="time", description="The table's column of sample times.")
     time_zone: ZoneInfo | None = Field(
-        default=None, description="Of times with no offset. Default: this machine's."
+        default=None,
+        description="The time zone of times without an offset. Default: this machine's.",
     )
     time_format: str | None = Field(
-        default=None, description="For times that need it, such as `%d/%m/%Y %H:%M`."
+        default=None, description="The format of ambiguous times, such as `%d/%m/%Y %H:%M`."
     )
     bit: int | None = Field(
         default=None, ge=0, le=31, description="Take this bit of a status word; 0 is the lowest."
     )
     scale: float = Field(default=1, description="The value is multiplied by this.")
-    offset: float = Field(default=0, description="Then this is added.")
+    offset: float = Field(default=0, description="This is added after `scale`.")
     unit: str | None = Field(
-        default=None, max_length=20, description="Of the result. `bed_height` is in mm by default."
+        default=None,
+        max_length=20,
+        description="The unit after `scale` and `offset`. For `bed_height`, the default is mm.",
     )
     decimal_mark: Literal[".", ","] | None = Field(
         default=None, description="Only needed if text such as 1,650 has a thousands separator."
@@ -102,20 +108,21 @@ class SignalSettings(Settings):
         default=None,
         ge=0,
         le=WEEK,
-        description=f"With no new value for this long, it is unknown. 0 is never. Default: "
-        f"{STALE_SECONDS}, and 0 for a laboratory result.",
+        description="The signal is unknown after this time without a new value. 0 means never. "
+        f"Default: {STALE_SECONDS}, and 0 for a laboratory result.",
     )
     lag_seconds: float | None = Field(
         default=None,
         ge=0,
         le=WEEK,
-        description="Makes it a laboratory result: the time from discharge to sampling.",
+        description="The time from discharge to sampling. It makes the signal a laboratory result.",
     )
     span_seconds: float = Field(
         default=1800,
         gt=0,
         le=WEEK,
-        description="A sample describes the pallets of this period, centred on its time less lag.",
+        description="A sample describes the pallets of a period this long, centred on its time "
+        "minus `lag_seconds`.",
     )
 
     @model_validator(mode="after")
@@ -124,7 +131,7 @@ class SignalSettings(Settings):
             raise ValueError("give exactly one of topic, opcua, register and table")
         others = set().union(*_KEYS_OF.values()) - _KEYS_OF[self.source]
         if misplaced := others & self.model_fields_set:
-            raise ValueError(f"{min(misplaced)} does not go with {self.source}")
+            raise ValueError(f"{min(misplaced)} cannot be used with {self.source}")
         if self.opcua and not self.node:
             raise ValueError("opcua needs a node")
         if self.table and not self.is_laboratory:
@@ -167,9 +174,9 @@ def check_signals(signals: Mapping[str, SignalSettings]) -> Mapping[str, SignalS
             raise ValueError("name a signal with up to 64 letters, digits, - and _")
         meant = name.lower().replace("-", "_")
         if meant in (RUNNING, SPEED, BED_HEIGHT) and name != meant:
-            raise ValueError(f"write {name} as {meant}, or it would have no effect")
+            raise ValueError(f"write {name} as {meant}. With another spelling it has no effect")
         if name in (RUNNING, SPEED, BED_HEIGHT) and signal.is_laboratory:
-            raise ValueError(f"{name} is no laboratory result: take away its lag_seconds")
+            raise ValueError(f"{name} cannot be a laboratory result: remove its lag_seconds")
         if name == BED_HEIGHT and (signal.unit or "mm") not in MILLIMETRES:
             raise ValueError(f"the unit of {name} must be one of {', '.join(MILLIMETRES)}")
     return signals

@@ -44,7 +44,9 @@ class _Entry:
         blank = SignalState(unit=self.signal.unit, is_laboratory=settings.is_laboratory)
         if last and not self.problem and now < self.expires:
             return replace(blank, value=last.value, sampled=last.time)
-        silent = f"no new value for {settings.valid_seconds:g} s" if last else "no value has come"
+        silent = (
+            f"no new value for {settings.valid_seconds:g} s" if last else "no value has arrived"
+        )
         return replace(blank, problem=self.problem or silent, lost=now >= self.lost_at)
 
 

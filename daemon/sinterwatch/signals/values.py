@@ -37,7 +37,7 @@ def convert(signal: Signal, raw: object) -> SignalValue:
     if is_blank(raw):
         raise ValueError("the value is empty")
     if not isinstance(raw, int | float | str):
-        raise ValueError(f"{shown(raw)} is not one value")
+        raise ValueError(f"{shown(raw)} is not a single value")
     is_scaled = (settings.scale, settings.offset, settings.bit) != (1, 0, None)
     if signal.name == RUNNING:
         word = raw.strip().lower() if isinstance(raw, str) else None
@@ -48,7 +48,9 @@ def convert(signal: Signal, raw: object) -> SignalValue:
     if signal.name in (SPEED, BED_HEIGHT) or signal.unit or is_scaled:
         number = _number(signal, raw)
         if signal.name == BED_HEIGHT and not 50 <= in_millimetres(signal, number) <= 3000:
-            raise ValueError(f"{number:g} {signal.unit} is no bed's height: check scale and unit")
+            raise ValueError(
+                f"{number:g} {signal.unit} is not a plausible bed height: check scale and unit"
+            )
         return number
     if isinstance(raw, bool):
         return raw
@@ -69,7 +71,7 @@ def _number(signal: Signal, raw: float | str) -> float:
         if unit in MILLIMETRES and signal.unit in MILLIMETRES:
             factor = MILLIMETRES[unit] / MILLIMETRES[signal.unit]
         elif unit and signal.unit and unit != fold(signal.unit):
-            raise ValueError(f"the value is in {unit}, and the config says {signal.unit}")
+            raise ValueError(f"the value is in {unit}, but the config says {signal.unit}")
     number = as_number(raw, mark) * factor
     if settings.bit is not None:
         number = int(number) >> settings.bit & 1

@@ -92,7 +92,10 @@ def test_a_heat_that_never_completes_is_reported_once_and_forgotten(core, monkey
     assert after(minutes=1) == []
     (lacking,) = after(minutes=3)
     assert "never completed" in lacking and "hm_weight" in lacking
-    assert after(hours=3) == [lacking, "the heat never completed: no message met bof.score_when"]
+    assert after(hours=3) == [
+        lacking,
+        "the heat never completed: no message matched bof.score_when",
+    ]
     assert len(after(days=8)) == 2
     assert core.journal.database.execute("SELECT count(*) FROM open_heats").fetchone() == (0,)
 
@@ -102,7 +105,7 @@ def test_a_message_that_fits_two_converters_or_would_grow_a_heat_for_ever_is_rej
     for name in "ab":
         send(core, {"heat_id": 2, name: "x" * 600_000})
     ambiguous, large = (each["reason"] for each in sent(core, "rejected"))
-    assert "send `converter`" in ambiguous and "add up to over" in large
+    assert "send `converter`" in ambiguous and "add up to more than" in large
 
 
 def test_a_second_reading_is_never_dropped_in_silence(core):
@@ -125,7 +128,7 @@ def test_a_new_grade_asks_for_retraining_until_it_is_rare_again(core):
     send(core, [each | {"grade": "HX420"} for each in records[:9]])
     assert not core.alarm("bof/new_grade").active
     send(core, records[9] | {"grade": "HX420"})
-    assert "grade HX420. Retraining is due" in core.alarm("bof/new_grade").message
+    assert "grade HX420. Retrain the model" in core.alarm("bof/new_grade").message
     send(core, records[10:])
     assert not core.alarm("bof/new_grade").active
 

@@ -41,13 +41,13 @@ class MonitoredCamera:
 
     def why_unavailable(self, condition: str) -> str | None:
         if condition in NEED_A_MODEL and not self.classes:
-            return "Not watched: this camera has no model."
+            return "Not monitored: this camera has no model."
         if condition in NEED_A_CLEAR_FACE and self.many_frames_a_pallet:
-            return 'Not watched: most frames show dust. It needs select = "key-frame".'
+            return 'Not monitored: most frames show dust. Set select = "key-frame".'
         if condition in NEED_A_CLEAR_FACE and not self.aimed:
             has_limits = self.thickness_limits or self.settings.peak_limits_celsius
             if not (has_limits and condition == "red_layer"):
-                return "Not watched: this camera has no face.corners."
+                return "Not monitored: this camera has no face.corners."
         return None
 
 

@@ -41,7 +41,7 @@ def on_disk(table: AlarmTable, free_bytes: int, journal_writable: bool, now: dat
     if journal_writable:
         table.release(JOURNAL, now)
     else:
-        unwritable = "The journal cannot be written, so no history is being kept."
+        unwritable = "The journal cannot be written, so no history is stored."
         table.hold(JOURNAL, alarm_text("journal", unwritable, free_bytes=free_bytes), now)
 
 
@@ -59,15 +59,15 @@ def on_delivery(table: AlarmTable, problem: str | None, proven: bool, now: datet
 
 def on_session_lost(table: AlarmTable, now: datetime) -> None:
     message = (
-        "The broker no longer has the daemon's session. Heats and outcomes that were sent while "
-        "the daemon was not connected may be missing."
+        "The broker has lost the daemon's session. Heat records and outcomes that were sent "
+        "while the daemon was disconnected may be missing."
     )
     table.raise_alarm(HEATS_MISSING, alarm_text("heats_missing", message), now)
 
 
 def on_failure(table: AlarmTable, part: str, now: datetime) -> None:
     if not table.is_present(ERROR):
-        message = f"The daemon met an internal error in {part}, and went on."
+        message = f"The daemon had an internal error in {part}. It is still running."
         table.raise_alarm(ERROR, alarm_text("internal_error", message), now)
 
 

@@ -46,14 +46,16 @@ def judge_drift(
 def _bias_text(biased: Mapping[str, Drift]) -> AlarmText:
     celsius = {name: round(each.bias_celsius or 0, 1) for name, each in biased.items()}
     listed = ", ".join(f"{bias:+.0f} °C in converter {name}" for name, bias in celsius.items())
-    message = f"The readings keep differing from the uncorrected model: by {listed}."
+    message = (
+        f"The measured end temperatures differ consistently from the uncorrected model: {listed}."
+    )
     return alarm_text("bias", message, bias_celsius=celsius)
 
 
 def _new_grade_text(drift: Drift) -> AlarmText:
     message = (
-        f"{drift.new_category_share:.0%} of a converter's latest heats are doubtful, since the "
-        f"model has never seen {', '.join(drift.new_categories)}. Retraining is due."
+        f"{drift.new_category_share:.0%} of one converter's latest heats are doubtful, because "
+        f"the model was not trained on {', '.join(drift.new_categories)}. Retrain the model."
     )
     return alarm_text(
         "new_grade", message, share=drift.new_category_share, categories=drift.new_categories

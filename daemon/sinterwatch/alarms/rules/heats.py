@@ -65,11 +65,14 @@ class HeatRules:
         memory.no_skill = result.no_skill
         if implausible:
             thresholds = {}  # tonnes sent for kilograms make a sure prediction of nonsense
-            reason = f"far outside training's range (a wrong unit?): {', '.join(implausible)}"
+            reason = f"far outside the training range (check the units): {', '.join(implausible)}"
             self._on_unusable(result.converter, reason, now)
         elif result.mid_blow:
             thresholds = {}  # half a blow always looks too cold
-            reason = f"low together (sent before the blow's end?): {', '.join(result.mid_blow)}"
+            reason = (
+                "several totals are low (sent before the end of the blow?): "
+                f"{', '.join(result.mid_blow)}"
+            )
             self._on_unusable(result.converter, reason, now)
         else:
             self._on_usable(result.converter, now)
@@ -182,7 +185,7 @@ class HeatRules:
         if converters:
             which = f" in a row from converter {', '.join(converters)}"
         else:
-            which = " in a row" if self.memory.rejections >= limit else " that name no converter"
+            which = " in a row" if self.memory.rejections >= limit else " without a converter"
         message = f"{limit} or more heat records{which} were rejected or far out of range."
         reason = next((run.reason for run in runs.values()), reason)
         text = alarm_text("rejections", message, reason=reason, converters=converters)
@@ -217,9 +220,9 @@ class HeatRules:
         return point.alarm.present and point.alarm.evidence.get("converter") == converter
 
     def _silent_feed(self, limit: float) -> AlarmText:
-        message = f"No heat has arrived in time for {format_duration(limit)}."
+        message = f"No heat record has arrived on time for {format_duration(limit)}."
         if self._late_heats:
-            message += f" {self._late_heats} came late: check the sender's clock and time zone."
+            message += f" {self._late_heats} arrived late. Check the sender's clock and time zone."
         return alarm_text("silent_feed", message, limit_seconds=limit, late_heats=self._late_heats)
 
 
@@ -228,8 +231,8 @@ def _explain(label: str, result: HeatResult, threshold: float) -> AlarmText:
     where = f" in converter {result.converter}" if result.converter else ""
     message = (
         f"Heat {result.heat_id}{where} has a {probability:.0%} chance of ending "
-        f"{label.replace('_', ' ')}, and is expected {result.expected_error_celsius:+.0f} °C "
-        "from its target."
+        f"{label.replace('_', ' ')}. The expected difference from its target is "
+        f"{result.expected_error_celsius:+.0f} °C."
     )
     if result.quality == "doubtful":
         message += " Some of its inputs are missing or out of range."

@@ -9,8 +9,8 @@ from sinterwatch.alarms.state_machine import AlarmText
 from sinterwatch.alarms.table import alarm_text, format_duration
 from sinterwatch.messages.sinter import Health, Verdict
 
-_SLOW_DOWN = "Look at the key frame. If it agrees, slow the strand."
-_SPEED_UP = "Look at the key frame. If it agrees, speed the strand up."
+_SLOW_DOWN = "Look at the key frame. If it confirms this, reduce the strand speed."
+_SPEED_UP = "Look at the key frame. If it confirms this, increase the strand speed."
 _USUAL_CLASS = re.compile(r"(under|over)[-_ ]?(sinter|burn|fir)?(ed|t|ing)?", re.IGNORECASE)
 
 _CAMERA_FAULTS = {
@@ -19,7 +19,7 @@ _CAMERA_FAULTS = {
     "saturated": ("The picture is saturated", "Choose a higher temperature range."),
     "obscured": ("The view is obscured", "Check the window, the purge air and the aim."),
     "no_discharge": (
-        "No pallet has been seen to tip",
+        "The camera sees no pallet discharge",
         "If the strand is running, check the camera's aim and window.",
     ),
 }
@@ -40,7 +40,7 @@ def abnormal(
     shown = f"{usual[1].lower()}-sintered" if usual else f'"{state}"'
     message = f"{_share(counts[state], tally)} were {shown}."
     if measured:
-        message += " This is measured on the glowing layer: the model does not recognise it."
+        message += " This is measured from the red layer. The model does not recognise it."
     return alarm_text("abnormal", message, settings.responses.get(state, advice), **evidence)
 
 
@@ -50,7 +50,7 @@ def red_layer(state: str | None, tally: Tally, verdict: Verdict, normal: str) ->
     advice = {"thick": _SLOW_DOWN, "thin": _SPEED_UP}.get(state or "")
     deviations = verdict.burn_front.deviations if verdict.burn_front else {}
     if state == "thin" and min(deviations, key=lambda c: abs(deviations[c]), default="") == normal:
-        advice = "The layer is dim but at its normal height. Check the camera's window first."
+        advice = "The red layer is dim, but at its normal height. Check the camera's window first."
     return alarm_text(
         "red_layer",
         f"The red layer was {how} on {_share(count, tally)}.",
@@ -73,7 +73,7 @@ def uneven(tally: Tally, verdict: Verdict) -> AlarmText:
 
 def unfamiliar(tally: Tally, verdict: Verdict) -> AlarmText:
     share = _share(tally.faults.total(), tally)
-    message = f"{share} were unlike anything the model was trained on, so the state is unknown."
+    message = f"{share} differed from the model's training frames, so the state is unknown."
     if verdict.reason:
         message += f" Last reason: {verdict.reason}"
     return alarm_text("unfamiliar", message, **_evidence(tally, verdict))
@@ -87,7 +87,7 @@ def no_verdict(seconds: float, latest: Verdict | None) -> AlarmText:
     return alarm_text(
         "no_verdict",
         message,
-        "If the replay has ended, there is nothing to do." if replay else None,
+        "If the replay has ended, no action is needed." if replay else None,
         limit_seconds=seconds,
         last_quality=latest and latest.quality,
     )
@@ -104,7 +104,7 @@ def camera_fault(health: Health) -> AlarmText:
 
 
 def fouling(health: Health) -> AlarmText:
-    message = "The camera's window is fouling, so the state is unknown."
+    message = "The camera's window is dirty, so the state is unknown."
     return alarm_text("fouling", message, **health.model_dump(mode="json"))
 
 

@@ -63,7 +63,7 @@ class Trial:
     def try_camera(self, name: str, camera: MonitoredCamera, follows_folder: bool) -> None:
         span, suggestion, notes = self.span, None, []
         if why := camera.why_unavailable("uneven"):
-            notes.append(f"No limits are suggested: {why.removeprefix('Not watched: ')}")
+            notes.append(f"No limits are suggested: {why.removeprefix('Not monitored: ')}")
         else:
             verdicts = self._verdicts(name, "finding limits")
             suggestion = suggest_limits(filter(self._is_within, verdicts), camera.normal)

@@ -158,7 +158,9 @@ class AlarmStream:
         if not self._setup.config.mqtt.commands:
             return self.execute(command, "commands are off: set mqtt.commands = true")
         if item.retained:
-            return self.execute(command, "a retained command is not obeyed: send it without retain")
+            return self.execute(
+                command, "a retained command is not executed: send it without retain"
+            )
         return self.execute(command)
 
     def _reply(self, refusal: str | None, **identity: str) -> CommandReply:

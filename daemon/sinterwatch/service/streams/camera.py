@@ -220,7 +220,7 @@ class CameraStream:
 
     def _publish_waiting(self) -> None:
         if self.strand_stopped:
-            self._publish_unknown("strand_stopped", "the plant says that the strand is stopped")
+            self._publish_unknown("strand_stopped", "the plant reports that the strand is stopped")
         else:
             self._publish_unknown("starting", "waiting for a key frame")
 
@@ -236,7 +236,10 @@ class CameraStream:
             return
         self._work.journal.set_value(f"strand/{self.name}", status)
         if status == "stop_ignored":
-            log.warning("pallets keep falling: ignoring the stop", extra={"camera": self.name})
+            log.warning(
+                "stop signal ignored: pallets are still being discharged",
+                extra={"camera": self.name},
+            )
         if (stopped := status == "stopped") != self.strand_stopped:
             self.strand_stopped = stopped
             self._alarms.notify(AlarmSystem.on_strand, self.name, not stopped)

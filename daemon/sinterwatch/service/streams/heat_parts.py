@@ -29,10 +29,10 @@ class HeatParts:
             return BadRecord(reason, part.heat_id, part.converter)
         heat.merged.add(part, repeated=repeated)
         if len(heat.merged.model_dump_json()) > MAX_MESSAGE_BYTES:
-            reason = f"this heat's messages add up to over {MAX_MESSAGE_BYTES:,} bytes"
+            reason = f"the messages of this heat add up to more than {MAX_MESSAGE_BYTES:,} bytes"
             return BadRecord(reason, part.heat_id, part.converter)
         status: str | BadRecord = "merged"
-        lacking = "no message met bof.score_when"
+        lacking = "no message matched bof.score_when"
         if heat.merged.final:
             status = answer(heat.merged.record)
             if isinstance(status, BadRecord) and status.incomplete:

@@ -41,11 +41,11 @@ GROUP_SECONDS = 0.2  # verdicts, commands and the heartbeat wait while a group i
 HELD_SECONDS = 60  # a record that waited this long for disk space or a model counts as backlog
 MAX_FAILURES = 10  # in one message, after which its other records are not tried
 WHOLE_MESSAGE = -1
-FAILED = "sinterwatch failed on this record or its message: see the log"
+FAILED = "sinterwatch had an internal error on this record or its message: see the log"
 IDLE_CONVERTER = timedelta(days=7)  # after which its drift is no longer judged
 REFUSED_READINGS = {
     "ambiguous": "several heats have this number: send `converter` and `time` too",
-    "second": 'the first reading stands: if it was wrong, send this one with "corrected": true',
+    "second": 'the first reading is kept: to replace it, send this one with "corrected": true',
 }
 
 
@@ -125,7 +125,9 @@ class HeatStream:
         def answer_all() -> None:
             deadline = time.monotonic() + GROUP_SECONDS
             if dropped := self._waiting.dropped:
-                reason = f"{dropped} messages sent at QoS 0 were lost, as too many were waiting"
+                reason = (
+                    f"{dropped} messages sent at QoS 0 were lost, because too many were waiting"
+                )
                 self._publish_rejection(BadRecord(reason))
             while self._waiting and (not group or time.monotonic() < deadline):
                 group.append(message := self._waiting.take())

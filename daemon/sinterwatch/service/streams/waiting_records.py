@@ -58,7 +58,7 @@ class WaitingRecords:
         self._messages.remove(oldest)
         self._account(oldest.item, -1)
         if not self.dropped:
-            log.error("records sent at QoS 0 are being lost: too many are waiting")
+            log.error("records sent at QoS 0 are dropped: too many are waiting")
         self.dropped += 1
 
     def _account(self, item: RecordsInput, sign: int) -> None:
