@@ -13,6 +13,9 @@ from tests.support.daemon import Daemon
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+# No test may find the config of a service that is installed on this machine.
+os.environ["SINTERWATCH_CONFIG"] = "/nonexistent/sinterwatch.toml"
+
 DATA = Path(os.environ.get("TEST_DATA_DIR", Path(__file__).parents[2] / "shared" / "data"))
 
 

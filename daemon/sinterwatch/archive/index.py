@@ -1,9 +1,10 @@
 """The archive's index. It repeats what the files say, so a lost, corrupt or old one is rebuilt."""
 
 import logging
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -104,6 +105,10 @@ class Index:
         return version
 
     def _build(self, database: sqlite3.Connection) -> None:
+        if os.geteuid() == 0:  # as for a report: the daemon must still be able to write the index
+            folder = self._path.parent.stat()
+            with suppress(OSError):  # some shares do not let root change an owner
+                os.chown(self._path, folder.st_uid, folder.st_gid, follow_symlinks=False)
         database.execute("BEGIN IMMEDIATE")
         if self._version(database) < VERSION:  # unless another process was quicker
             for statement in SCHEMA:

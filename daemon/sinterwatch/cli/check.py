@@ -1,6 +1,7 @@
 """`sinterwatch check`."""
 
 from sinterwatch.cli.options import ConfigFile
+from sinterwatch.cli.state import refuse_root
 from sinterwatch.errors import InputError
 
 
@@ -10,6 +11,7 @@ def check(config: ConfigFile) -> None:
     from sinterwatch.service.checks import check_all
 
     settings = load_config(config)
+    refuse_root(settings.state_dir)
     print(f"ok      config: {config}")
     failures = []
     for subject, passed, text in check_all(settings):

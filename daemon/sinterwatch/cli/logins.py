@@ -21,7 +21,11 @@ def login(
         bool, typer.Option("--token", help="Make the read-only token instead.")
     ] = False,
     config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write it there, in place of any old one.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write the entry into this config file. Without this option, it is only printed.",
+        ),
     ] = None,
 ) -> None:
     """Make a login to the page: in the config, or as lines to paste there.

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -11,7 +12,39 @@ from sinterwatch.errors import InputError
 if TYPE_CHECKING:
     from sinterwatch.sinter.settings import FaceSettings
 
-ConfigFile = Annotated[Path, typer.Option("--config", metavar="FILE", help="The TOML config.")]
+INSTALLED_CONFIG = Path("/etc/sinterwatch/sinterwatch.toml")
+CONFIG_VARIABLE = "SINTERWATCH_CONFIG"
+
+
+def default_config() -> Path:
+    """The config file of a command that has no `--config`."""
+    if named := os.environ.get(CONFIG_VARIABLE):
+        return Path(named)
+    try:
+        INSTALLED_CONFIG.open("rb").close()
+    except FileNotFoundError:
+        raise InputError(
+            f"this command needs a config file, and {INSTALLED_CONFIG} does not exist: "
+            "give --config FILE"
+        ) from None
+    except PermissionError:
+        raise InputError(
+            f"this user cannot read {INSTALLED_CONFIG}: run the command with "
+            "`sudo -u sinterwatch`, or with `sudo` if it changes the config file"
+        ) from None
+    return INSTALLED_CONFIG
+
+
+ConfigFile = Annotated[
+    Path,
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        default_factory=default_config,
+        show_default=False,
+        help=f"The config file. Default: ${CONFIG_VARIABLE}, or else {INSTALLED_CONFIG}.",
+    ),
+]
 Bundle = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A trained bundle's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Encoding = Annotated[

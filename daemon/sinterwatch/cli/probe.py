@@ -1,13 +1,14 @@
 """`sinterwatch probe`."""
 
 import json
+import re
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sinterwatch.cli.options import AsJson, Unit
+from sinterwatch.cli.options import AsJson, Unit, default_config
 from sinterwatch.errors import InputError, explain_os_error
 
 if TYPE_CHECKING:
@@ -16,10 +17,17 @@ if TYPE_CHECKING:
 
 def probe(
     source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A source, or with --config a camera's name.")
+        str,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A URL, device, file or folder, or a camera's name in the config.",
+        ),
     ],
     config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Take the camera's settings from here.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The config file that has this camera. Default: the installed one."
+        ),
     ] = None,
     feature: Annotated[
         list[str] | None, typer.Option(metavar="NAME[=VALUE]", help="Send this to a GigE camera.")
@@ -50,9 +58,11 @@ def probe(
         "ca_file": ca_file,
         "unit": unit,
     }
+    config = config or _config_for(source)
     if config and any(stated.values()):
         raise InputError(
-            "with --config, features, password_file, ca_file and unit come from that file"
+            f"the camera's settings come from {config}: "
+            "remove --feature, --password-file, --ca-file and --unit"
         )
     settings = _configured(config, source) if config else _typed(stated | {"source": source})
     settings = settings.model_copy(update={"fps": 0, "at_end": "stay"})
@@ -71,12 +81,27 @@ def probe(
     print(json.dumps(report | {"saved": str(save)}) if as_json else f"{'saved':<12}{save}")
 
 
+def _config_for(source: str) -> Path | None:
+    """A plain name that is no file or folder can only mean a camera in the default config."""
+    if not re.fullmatch(r"[\w-]+", source) or Path(source).exists():
+        return None
+    try:
+        return default_config()
+    except InputError as error:
+        raise InputError(
+            f"there is no file or folder {source!r}. If it is a camera's name, {error}"
+        ) from None
+
+
 def _configured(config: Path, name: str) -> "SourceSettings":
     from sinterwatch.config.load import load_config
 
     cameras = load_config(config).cameras
     if name not in cameras:
-        raise InputError(f"with --config, name one of its cameras: {', '.join(cameras) or 'none'}")
+        # The name is not repeated: it may be a URL with a password.
+        raise InputError(
+            f"{config} has no such camera. Its cameras: {', '.join(cameras) or 'none'}"
+        )
     return cameras[name]
 
 

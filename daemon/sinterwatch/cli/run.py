@@ -9,6 +9,7 @@ import sqlite3
 import typer
 
 from sinterwatch.cli.options import ConfigFile
+from sinterwatch.cli.state import refuse_root
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ def run(config: ConfigFile) -> None:
     from sinterwatch.service.supervisor import WorkerError
 
     settings = load_config(config)
+    refuse_root(settings.state_dir)
     start_logging(settings.log)
     try:
         Daemon(config, settings).run(signals)

@@ -126,11 +126,21 @@ def _require_owner(state_dir: Path) -> None:
         owner = state_dir.stat().st_uid
     except OSError as error:
         raise InputError(
-            f"cannot read {state_dir} ({error.strerror}): run the daemon first, as this user"
+            f"cannot read the state folder {state_dir} ({error.strerror}): "
+            "start the daemon first, and run this command as the daemon's user"
         ) from None
     if owner != os.geteuid():
         user = _user_name(owner)
-        raise InputError(f"{state_dir} belongs to {user}: run this with `sudo -u {user}`")
+        raise InputError(
+            f"the state folder {state_dir} belongs to {user}: "
+            f"run this command with `sudo -u {user}`"
+        )
+
+
+def refuse_root(state_dir: Path) -> None:
+    """For commands that may write in the state folder, and that also work before it exists."""
+    if os.geteuid() == 0 and state_dir.exists():
+        _require_owner(state_dir)
 
 
 def acting_user() -> str:

@@ -1,6 +1,7 @@
 """`sinterwatch take-over`."""
 
 from sinterwatch.cli.options import ConfigFile
+from sinterwatch.cli.state import refuse_root
 from sinterwatch.errors import InputError
 
 
@@ -14,6 +15,7 @@ def take_over(config: ConfigFile) -> None:
 
     settings = load_config(config)
     mqtt, state_dir = settings.mqtt, settings.state_dir
+    refuse_root(state_dir)
     if is_locked(state_dir):
         raise InputError(f"a daemon is using the state folder {state_dir}: stop it first")
     state_dir.mkdir(parents=True, exist_ok=True)

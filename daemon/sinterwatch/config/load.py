@@ -18,7 +18,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.settings import config_folder
 
 PREFIX = "SINTERWATCH_"
-OTHER_VARIABLES = {"weights"}  # read by commands, and no part of the config
+OTHER_VARIABLES = {"config", "weights"}  # read by commands, and no part of the config
 MAX_BYTES = 1_000_000
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16"]
 
