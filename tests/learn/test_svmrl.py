@@ -101,7 +101,7 @@ def test_landmarks_score_nearly_as_the_exact_kernel_does():
 
 @pytest.mark.parametrize("solver", ["admm", "apg"])
 def test_stopping_short_warns(solver):
-    with pytest.warns(ConvergenceWarning, match="raise max_iter"):
+    with pytest.warns(ConvergenceWarning, match="increase max_iter"):
         SVMRL(solver=solver, max_iter=2).fit(*labelled_rows(40))
 
 

@@ -34,7 +34,7 @@ def encode_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
-        raise ValueError(f"y holds one class only, {classes[0]}: at least two are needed")
+        raise ValueError(f"y contains only one class, {classes[0]}: at least two are needed")
     return classes, codes
 
 
@@ -44,5 +44,5 @@ def encode_groups(groups: ArrayLike | None, n_rows: int) -> np.ndarray:
         return np.arange(n_rows)
     groups = np.asarray(groups)
     if groups.shape != (n_rows,):
-        raise ValueError(f"groups must have shape ({n_rows},), one a row; got {groups.shape}")
+        raise ValueError(f"groups must have shape ({n_rows},), one per row; got {groups.shape}")
     return np.unique(groups, return_inverse=True)[1]

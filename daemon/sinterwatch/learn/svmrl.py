@@ -80,7 +80,7 @@ class SVMRL(ClassifierMixin, BaseEstimator):
         self.n_iter_ = solution.n_iterations
         if not solution.converged:
             warnings.warn(
-                f"{self.solver} did not converge in {self.n_iter_} iterations: raise max_iter",
+                f"{self.solver} did not converge in {self.n_iter_} iterations: increase max_iter",
                 ConvergenceWarning,
                 stacklevel=2,
             )

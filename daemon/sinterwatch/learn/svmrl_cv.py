@@ -89,7 +89,7 @@ class SVMRLCV(ClassifierMixin, BaseEstimator):
         rng = check_random_state(self.random_state)
         seed = rng.randint(2**31 - 1)
         if groups is not None and not checks.encode_groups(groups, len(signs)).any():
-            raise ValueError("all rows are in one group: at least two are needed to hold one out")
+            raise ValueError("all rows are in one group: cross-validation needs at least two")
         folds = make_folds(self.cv, features, target, groups, rng)
 
         self.cv_results_: list[dict[str, Any]] = []
@@ -124,7 +124,7 @@ class SVMRLCV(ClassifierMixin, BaseEstimator):
             best.parameters["lambda2"],
             n_landmarks=self.n_landmarks,
             random_state=seed,
-        ).fit(self.scaler_.transform(features), target)
+        ).fit(family.scaled, target)
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -163,7 +163,7 @@ class SVMRLCV(ClassifierMixin, BaseEstimator):
             scores = [fold[index].astype(np.float64) for fold in by_fold]
             merit = float(np.mean(list(map(scoring, labels, scores))))
             if np.isnan(merit):
-                raise ValueError("scoring gave NaN: it must give a number for every fold")
+                raise ValueError("scoring returned NaN: it must return a number for every fold")
             parameters = {
                 "scaler": family.scaler_name,
                 "kernel": family.kernel,

@@ -48,7 +48,7 @@ def encode(y: np.ndarray) -> tuple[np.ndarray, Coding]:
         return 2.0 * one_hot[codes] - 1, Coding(classes, label_sets=one_hot)
 
     if (invalid := y[~np.isin(y, (0, 1))]).size:
-        raise ValueError(f"a label matrix holds only 0 and 1; got {invalid[0]}")
+        raise ValueError(f"a label matrix must contain only 0 and 1; got {invalid[0]}")
     labels = y.astype(bool)
     sets, counts = np.unique(labels, axis=0, return_counts=True)
     nearly_all_seen = np.count_nonzero(counts == 1) <= MAX_NEW_SETS * len(y)

@@ -13,6 +13,7 @@ Scoring = Callable[[np.ndarray, np.ndarray], float]
 
 SCALERS = ("standard", "quantile")
 N_QUANTILES = 200
+MAX_SHARED_ROWS = 3000
 # Comparing candidates takes less precision than the final fit: fewer landmarks, single
 # precision and a looser tolerance.
 AUTO_LANDMARKS, TOL, MAX_ITER = 400, 3e-3, 200
@@ -35,6 +36,15 @@ def _mean_auc(labels: np.ndarray, scores: np.ndarray) -> float:
 SCORINGS: dict[str, Scoring] = {"multilabel": _ranking_and_signs, "auc": _mean_auc}
 
 
+def make_scaler(name: str, n_rows: int) -> StandardScaler | QuantileTransformer:
+    if name == "standard":
+        return StandardScaler()
+    n_quantiles = min(N_QUANTILES, n_rows)
+    return QuantileTransformer(
+        n_quantiles=n_quantiles, output_distribution="normal", subsample=None
+    )
+
+
 class Family:
     """One scaler and one kernel, with each fold's distances, which all widths share."""
 
@@ -49,27 +59,29 @@ class Family:
     ) -> None:
         self.scaler_name, self.kernel, self.folds = scaler, kernel, folds
         # The scaler sees no labels, so one fit serves all the folds.
-        self.scaler = (
-            StandardScaler()
-            if scaler == "standard"
-            else QuantileTransformer(
-                n_quantiles=min(N_QUANTILES, len(X)), output_distribution="normal", subsample=None
-            )
-        )
-        X = self.scaler.fit_transform(X)
+        self.scaler = make_scaler(scaler, len(X))
+        self.scaled = X = self.scaler.fit_transform(X)
         self._mean_distance = kernels.mean_distance(kernel, X)
 
-        def between(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
-            return kernels.distances(kernel, rows, basis).astype(np.float32)
-
         rng = np.random.RandomState(seed)
+        bases = [kernels.choose_basis(rows, n_landmarks, AUTO_LANDMARKS, rng) for rows, _ in folds]
+        # Folds overlap, so one matrix for all rows costs less than each fold's own exact matrices.
+        shared = None
+        if len(X) <= MAX_SHARED_ROWS and bases[0] is folds[0][0]:
+            shared = kernels.distances(kernel, X, X).astype(np.float32)
+
+        def between(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+            if shared is not None:
+                return shared[rows].take(basis, axis=1)
+            centres = X[basis]
+            points = centres if rows is basis else X[rows]
+            return kernels.distances(kernel, points, centres).astype(np.float32)
+
         self._distances = []
-        for train, held in folds:
-            rows = X[train]
-            basis = kernels.choose_basis(rows, n_landmarks, AUTO_LANDMARKS, rng)
+        for (train, held), basis in zip(folds, bases, strict=True):
             within = between(basis, basis)
-            across = within if basis is rows else between(rows, basis)
-            self._distances.append((across, within, between(X[held], basis)))
+            across = None if basis is train else between(train, basis)
+            self._distances.append((across, within, between(held, basis)))
 
     def gamma(self, width: float) -> float:
         return 1 / (width * self._mean_distance)
@@ -78,9 +90,10 @@ class Family:
         self, width: float, signs: np.ndarray, penalties: np.ndarray
     ) -> list[np.ndarray]:
         """For each fold, (n_penalties, n_held_out, n_labels). `penalties` is (n_penalties, 2)."""
-        scores = []
-        for (train, _), fold in zip(self.folds, self._distances, strict=True):
-            across, within, held = (kernels.similarities(d, self.gamma(width)) for d in fold)
+        scores, gamma = [], self.gamma(width)
+        for (train, _), (across, within, held) in zip(self.folds, self._distances, strict=True):
+            within, held = kernels.similarities(within, gamma), kernels.similarities(held, gamma)
+            across = within if across is None else kernels.similarities(across, gamma)
             spectrum = kernels.decompose(across, within)
             lambda1, lambda2 = penalties.T
             solution = solvers.admm(spectrum, signs[train], lambda1, lambda2, TOL, MAX_ITER)
