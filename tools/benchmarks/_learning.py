@@ -24,6 +24,7 @@ def read_multilabel(name: str) -> tuple[np.ndarray, np.ndarray]:
     return table.drop(columns=labels.columns).to_numpy(float), labels.to_numpy(int)
 
 
-def show_speedup(what: str, ours: float, peer: float, target: float) -> None:
-    figure = f"{peer:.3g} / {ours:.3g} = {peer / ours:.1f}x"
-    show(what, figure, f"at least {target}x", peer / ours >= target)
+def show_speedup(what: str, ours: float, peer: float, target: float | None = None) -> None:
+    figure = f"{peer:.3g} / {ours:.3g} = {peer / ours:.3g}x"
+    outcome = () if target is None else (f"at least {target}x", peer / ours >= target)
+    show(what, figure, *outcome)

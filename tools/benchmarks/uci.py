@@ -1,10 +1,21 @@
-"""GDM-EL on the sinter paper's seven UCI sets: z-scored, and tested on a stratified 40%."""
+"""GDM-EL on the sinter paper's seven UCI sets: z-scored, and tested on a stratified 40%.
+
+The main peer is one RBF SVC. It has the ensemble's folds, calibration and criterion, and 15
+candidates against the 12 of all five learners together. The ensemble's four SVCs are among them.
+"""
+
+from collections import defaultdict
 
 import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
-from sinterwatch.learn import GDMEnsemble, vote
+from sinterwatch.learn import GDMEnsemble, learners, vote
+from sinterwatch.learn.sampling import Fold, make_folds
 from tools.benchmarks._common import show
 from tools.benchmarks._learning import have_data, read_uci
 
@@ -18,42 +29,85 @@ PAPER = {
     "letter": 88.338,
     "isolet": 93.844,
 }
+# gamma times the total variance, and C.
+GAMMAS, CS = (0.1, 0.25, 1, 3, 6), (1, 10, 100)
 
 
-def accuracies(name: str) -> tuple[float, float, dict[str, float]]:
-    """Of the ensemble, of its vote with the paper's own weights, and of each learner."""
-    X, y = read_uci(name)
+def svc_scores(
+    train: np.ndarray, y: np.ndarray, test: np.ndarray, gamma: float, cs: tuple[float, ...]
+) -> list[np.ndarray]:
+    """For each C, from one kernel matrix."""
+    within, across = rbf_kernel(train, gamma=gamma), rbf_kernel(test, train, gamma=gamma)
+    machines = (SVC(C=c, kernel="precomputed").fit(within, y) for c in cs)
+    return [learners.raw_scores(machine, across) for machine in machines]
+
+
+def tuned_svc(train: np.ndarray, y: np.ndarray, test: np.ndarray, folds: list[Fold]) -> np.ndarray:
+    """The class probabilities of the test rows."""
+    held_out = defaultdict(list)
+    for gamma in np.divide(GAMMAS, train.var(axis=0).sum()):
+        for rest, held in folds:
+            by_c = svc_scores(train[rest], y[rest], train[held], gamma, CS)
+            for c, scores in zip(CS, by_c, strict=True):
+                held_out[gamma, c].append(scores)
+
+    truth = np.concatenate([y[held] for _, held in folds])
+    trials = []
+    for setting, by_fold in held_out.items():
+        calibration = learners.fit_calibration(scores := np.vstack(by_fold), truth, None)
+        brier = vote.brier_scores(calibration.predict_proba(scores), truth).mean()
+        trials.append((brier, setting, calibration))
+    _, (gamma, c), calibration = min(trials, key=lambda trial: trial[0])
+    return calibration.predict_proba(svc_scores(train, y, test, gamma, (c,))[0])
+
+
+def accuracies(name: str) -> dict[str, float]:
+    X, classes = read_uci(name)
+    y = np.unique(classes, return_inverse=True)[1]
     train, test, y_train, y_test = train_test_split(X, y, test_size=0.4, stratify=y, random_state=0)
     scaler = StandardScaler().fit(train)
-    ensemble = GDMEnsemble(random_state=0).fit(scaler.transform(train), y_train)
-    memberships = ensemble.memberships(scaler.transform(test))
+    train, test = scaler.transform(train), scaler.transform(test)
 
-    def accuracy(weights: np.ndarray) -> float:
-        votes = np.tensordot(weights, memberships, axes=1)
-        return 100 * float(np.mean(ensemble.classes_[votes.argmax(axis=1)] == y_test))
+    folds = make_folds(GDMEnsemble().cv, train, y_train, None, np.random.RandomState(0))
+    ensemble = GDMEnsemble(cv=folds, random_state=0).fit(train, y_train)
+    # On a large set the ensemble uses only the first folds.
+    used = [fold for fold in folds if fold[1][0] in ensemble.validation_rows_]
+    memberships = ensemble.memberships(test)
+    merits = ensemble.validation_scores_.prod(axis=1)
 
-    papers_weights = vote.weights(ensemble.validation_scores_.prod(axis=1), power=1)
-    alone = dict(zip(ensemble.estimators_, map(accuracy, np.eye(len(memberships))), strict=True))
-    return accuracy(ensemble.weights_), accuracy(papers_weights), alone
+    def accuracy(probabilities: np.ndarray) -> float:
+        return 100 * float(np.mean(probabilities.argmax(axis=1) == y_test))
+
+    def of_vote(weights: np.ndarray) -> float:
+        return accuracy(np.tensordot(weights, memberships, axes=1))
+
+    alone = list(map(accuracy, memberships))
+    logistic = LogisticRegression(solver="newton-cg").fit(train, y_train)
+    return {
+        "GDMEnsemble": of_vote(ensemble.weights_),
+        "with the paper's weights (power 1)": of_vote(vote.weights(merits, power=1)),
+        "with equal weights (power 0)": of_vote(vote.weights(merits, power=0)),
+        "its best learner, picked on the folds": alone[merits.argmax()],
+        "its best learner, picked on the test rows": max(alone),
+        "a tuned SVC": accuracy(tuned_svc(train, y_train, test, used)),
+        "logistic regression, not tuned": accuracy(logistic.predict_proba(test)),
+        "the paper": PAPER[name],
+    }
 
 
 def run(quick: bool) -> None:
     if not have_data():
         return
-    results = []
+    results = {}
     for name in list(PAPER)[: 2 if quick else None]:
-        results.append(accuracies(name))
-        ours, plain, alone = results[-1]
-        best = max(alone, key=alone.get)
-        what = f"{name} (power 1: {plain:.2f}; best learner, {best}: {alone[best]:.2f})"
-        show(what, f"{ours:.2f}%", f"above {PAPER[name]}%", ours > PAPER[name])
+        results[name] = accuracies(name)
+        ours = results[name]["GDMEnsemble"]
+        show(name, f"{ours:.2f}%", f"above {PAPER[name]}%", ours > PAPER[name])
 
-    ours, plain, alone = zip(*results, strict=True)
-    mean = np.mean(ours)
-    show("mean with the paper's weights (power 1)", f"{np.mean(plain):.2f}%")
-    rivals = {
-        "the learner with the best mean": max(np.mean([a[k] for a in alone]) for k in alone[0]),
-        "each set's best learner, in hindsight": np.mean([max(a.values()) for a in alone]),
-    }
-    for rival, theirs in rivals.items():
-        show(f"mean, against {rival}", f"{mean:.2f}%", f"at least {theirs:.2f}%", mean >= theirs)
+    table = pd.DataFrame(results)
+    table["mean"] = means = table.mean(axis=1)
+    print(table.to_string(float_format="%.2f"))
+    mean = means["GDMEnsemble"]
+    for peer in ("a tuned SVC", "its best learner, picked on the test rows"):
+        target = f"at least {means[peer]:.2f}%"
+        show(f"mean, against {peer}", f"{mean:.2f}%", target, mean >= means[peer])
