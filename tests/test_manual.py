@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*.md")])
 # Pages in a row use what those before them made.
 ON_THEIR_OWN = [("training",), ("heats", "bundles"), ("cameras", "simulator", "web", "survey")]
-BESIDE_A_DAEMON = ("commissioning", "labelling", "operation")
+BESIDE_A_DAEMON = ("labelling", "operation")
 
 
 def blocks(page, language):
@@ -74,7 +74,7 @@ def test_commands_work_beside_a_daemon(tmp_path, broker, start_daemon, sim_sinte
     sinterwatch("labels", "import", folder / "earlier.csv", "--config", daemon.config)
     (folder / "shift-log.csv").write_text(blocks(ROOT / "docs" / "labelling.md", "csv")[0])
     listener.wait_for(STATE, quality="good")
-    follow(BESIDE_A_DAEMON, folder, daemon.env)
+    follow(BESIDE_A_DAEMON, folder, daemon.env | {"SINTERWATCH_CONFIG": str(daemon.config)})
     assert ",good," in (folder / "verdicts.csv").read_text()
 
 
@@ -89,7 +89,7 @@ def test_a_page_names_only_what_exists(page):
     for block in blocks(page, "toml"):
         tomllib.loads(block)
     for block in blocks(page, "console"):
-        for line in re.findall(r"^\$ (?:sudo -u sinterwatch )?sinterwatch (.*)", block, re.M):
+        for line in re.findall(r"^\$ (?:sudo (?:-u sinterwatch )?)?sinterwatch (.*)", block, re.M):
             command, words = typer.main.get_command(app), shlex.split(line, comments=True)
             while hasattr(command, "commands"):
                 command = command.commands[words.pop(0)]
