@@ -21,7 +21,9 @@ class Settings(BaseModel):
 def beside_config(path: Path) -> Path:
     """Start a relative path at the folder of the config file that is being read."""
     if any(character < " " for character in str(path)):
-        raise ValueError("write paths with /, since \\ between double quotes starts an escape")
+        raise ValueError(
+            "write paths with /, because \\ inside double quotes starts an escape sequence"
+        )
     return config_folder.get(Path()) / Path(str(path).replace("\\", "/")).expanduser()
 
 

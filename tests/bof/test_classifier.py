@@ -151,7 +151,7 @@ def test_a_bad_row_is_rejected_and_the_rest_go_on(classifier, tmp_path):
     dirty, nameless, good, cut = classify_file(classifier, tmp_path / "heats.csv")
     assert "heats.csv, row 2: lime: 'lots'" in dirty.reason
     assert "row 3: heat_id is missing" in nameless.reason
-    assert "row 5: 3 cells" in cut.reason
+    assert "row 5: the row has 3 cells" in cut.reason
     assert (good.quality, good.origin) == ("good", "replay")
 
 

@@ -71,7 +71,7 @@ def test_a_picture_of_the_colour_bar_is_a_palette(tmp_path):
     ("stated", "true"), [("jet", "inferno"), ("white-hot", "inferno"), ("inferno", "white-hot")]
 )
 def test_another_palette_is_refused(stated, true):
-    with pytest.raises(InputError, match="not those of the stated palette"):
+    with pytest.raises(InputError, match="do not match the stated palette"):
         profile(stated).apply(painted(fresh_face(), true))
 
 

@@ -108,7 +108,7 @@ def test_a_pallet_that_falls_across_two_videos_is_found_with_approximate_degrees
     assert_finds_each_pallet(verdicts)
     assert all(v.red_layer.approximate and v.health.condition == "ok" for v in verdicts)
     assert all(v.discharge_period_seconds for v in verdicts[1:])
-    assert "are approximate" in page and "unfinished, damaged or not a video" in page
+    assert "are approximate" in page and "incomplete, damaged or not a video" in page
 
 
 def test_automatic_gain_gives_pallets_but_no_degrees(tmp_path):

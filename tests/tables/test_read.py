@@ -43,7 +43,7 @@ AS_SAVED = {
     "a row of dashes": HEADER + ",,-,-\n" + BODY,
     "totals": CLEAN + "Total:,,265930.5,\nСреднее,,1\n",
     "footer": CLEAN + "\n(3 rows affected)\n",
-    "header again": CLEAN.replace("009", HEADER + "009"),
+    "repeated header": CLEAN.replace("009", HEADER + "009"),
     "empty rows and columns": "".join(f",{line},,\n,,,\n \n" for line in CLEAN.splitlines()),
     "case and spaces": CLEAN.replace(",", " , ").replace("hm_weight", "HM Weight"),
     "not available": CLEAN.replace("1250.5,", "1250.5,N/A"),
@@ -119,7 +119,7 @@ def test_unicode_is_never_taken_for_a_code_page(tmp_path, encoding, grade):
 def test_a_guessed_code_page_is_named_with_a_word_to_check(tmp_path):
     content = (HEADER + BODY.replace("S355", "Сталь") * 30).encode("cp1251")
     assert read(tmp_path, content).notes == [
-        "Read heats.csv as Windows-1251: if 'Сталь' looks garbled, give --encoding."
+        "Read heats.csv as Windows-1251: if 'Сталь' looks wrong, give --encoding."
     ]
     assert read(tmp_path, content, encoding="cp1251").notes == []
 
@@ -146,8 +146,8 @@ def test_an_absent_column_shows_the_names_as_read_and_the_encoding_option(tmp_pa
     [
         ("", {}, "is empty"),
         ("1,2\n3,4\n", {}, "no row of column names"),
-        (CLEAN.replace("0.44", "0,44"), {}, "row 2: 5 cells under a header of 4"),
-        (CLEAN + "010,S2", {}, "row 5: 2 cells"),
+        (CLEAN.replace("0.44", "0,44"), {}, "row 2: the row has 5 cells, but the header has 4"),
+        (CLEAN + "010,S2", {}, "row 5: the row has 2 cells"),
         (CLEAN.replace("0.44", '"0.44'), {}, "row 2: .*quotes"),
         (CLEAN, {"encoding": "klingon"}, "klingon"),
         (b"a,b\n\xff,1", {"encoding": "utf-8"}, "another --encoding"),

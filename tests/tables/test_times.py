@@ -40,10 +40,10 @@ def test_one_moment_in_many_spellings(text):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("2027-10-31 02:30", r"came twice.*\+0200.*\+0100"),
-        ("2027-03-28 02:30", "never came"),
+        ("2027-10-31 02:30", r"occurs twice.*\+0200.*\+0100"),
+        ("2027-03-28 02:30", "does not exist in"),
         ("03/04/2027 06:00", "either number could be the month"),
-        ("03/04/27 06:00", "full year"),
+        ("03/04/27 06:00", "four-digit year"),
         ("2027-02-30 06:00", "no date"),
         ("2027-03-14", "not a date and time"),
         ("2027-03-14 24:01", "not a time of day"),

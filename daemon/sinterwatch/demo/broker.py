@@ -27,4 +27,4 @@ def start_broker(port: int) -> None:
     try:
         asyncio.run_coroutine_threadsafe(start(), loop).result()
     except BrokerError:
-        raise InputError(f"the broker cannot listen on port {port}: choose another") from None
+        raise InputError(f"the broker cannot listen on port {port}: choose another port") from None

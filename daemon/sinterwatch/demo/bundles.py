@@ -20,7 +20,10 @@ def train_bundles(folder: Path) -> tuple[Path, Path]:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         faces, heats = Path(scratch, "faces"), Path(scratch, "heats.csv")
         if not sinter.exists():
-            say(f"Training on {FACES} simulated faces. This is done once, and kept in {folder}")
+            say(
+                f"Training on {FACES} simulated faces. This is done once. The bundles are saved "
+                f"in {folder}"
+            )
             _run("simulate", "faces", faces, "--count", FACES)
             _run("train", "sinter", faces, "--out", sinter, "--corners", DEFAULT_CORNERS)
         if not bof.exists():

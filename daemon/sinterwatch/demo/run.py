@@ -64,7 +64,7 @@ def run_demo(folder: Path, seconds: float, **given: int | None) -> None:
         config = Path(state, "sinterwatch.toml")
         config.write_text(CONFIG.format(strand=STRAND, **ports, **quoted), "utf-8")
         say("\nAll of this is simulated. Ctrl-C stops it.")
-        say(f"  page     http://127.0.0.1:{ports['web']}/")
+        say(f"  web      http://127.0.0.1:{ports['web']}/")
         say(f"  metrics  http://127.0.0.1:{ports['metrics']}/metrics")
         say(f"  MQTT     127.0.0.1:{ports['mqtt']}, topics sinterwatch/#")
         say(f"  Modbus   127.0.0.1:{ports['modbus']}, the state code in holding register 100")
@@ -84,7 +84,7 @@ def _run_daemon(config: Path, plant: SimulatedPlant, until: float) -> None:
         finally:
             daemon.terminate()
     if daemon.returncode > 0:
-        raise InputError("the daemon stopped: its message is above")
+        raise InputError("the daemon stopped: see its message above")
 
 
 def _free_port(usual: int) -> int:

@@ -15,12 +15,12 @@ FORMS = '{ scale = ..., offset = ... }, { table = "FILE" } or "uncalibrated"'
 class CalibrationSettings(Settings):
     """With nothing set, the camera is uncalibrated."""
 
-    scale: float | None = Field(default=None, gt=0, description="°C a count.")
+    scale: float | None = Field(default=None, gt=0, description="°C per count.")
     offset: float | None = Field(default=None, description="°C at a count of 0.")
     table: tuple[tuple[float, float], ...] | None = Field(
         default=None,
         min_length=2,
-        description="Pairs of count and °C, or a text file of these two columns.",
+        description="Pairs of count and °C, or a text file with these two columns.",
     )
 
     @model_validator(mode="before")
@@ -51,7 +51,7 @@ class CalibrationSettings(Settings):
     def _rises(self) -> Self:
         for before, after in pairwise(self.table or ()):
             if after[0] <= before[0] or after[1] < before[1]:
-                raise ValueError(f"counts and °C must both rise, but {after} follows {before}")
+                raise ValueError(f"counts and °C must both increase, but {after} follows {before}")
         return self
 
     @property

@@ -45,8 +45,8 @@ def try_frame(path: Path, unit: StatedUnit | None = None) -> Frame | Unreadable:
         return Unreadable(str(path), first.cause)
     return Unreadable(
         str(path),
-        f"it is a recording of {count_frames(path)} frames;"
-        " replay it, or give it to `sinterwatch survey`",
+        f"the file is a recording of {count_frames(path)} frames; replay it, or give it to "
+        "`sinterwatch survey`",
     )
 
 
@@ -75,7 +75,7 @@ def walk(
     except OSError as error:
         if above and isinstance(error, FileNotFoundError):  # removed while we were looking
             return
-        raise InputError(f"{folder}: {error.strerror}; name a readable folder of frames") from None
+        raise InputError(f"{folder}: {error.strerror}; give a readable folder of frames") from None
     for entry in entries:
         if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
             yield from walk(entry.path, suffixes, above | {real})

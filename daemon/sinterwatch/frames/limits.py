@@ -13,16 +13,20 @@ MAX_PIXELS = 4096 * 4096
 def read_whole(file: BinaryIO) -> bytes:
     """For a format that is decoded in memory. A sequence is read frame by frame, at any size."""
     if (size := file.seek(0, os.SEEK_END)) > MAX_FILE_BYTES:
-        raise InputError(f"it is past the limit of {MAX_FILE_BYTES >> 20} MB; save single frames")
+        raise InputError(
+            f"the file is over the limit of {MAX_FILE_BYTES >> 20} MB; save single frames"
+        )
     file.seek(0)
     return file.read(size)
 
 
 def check_size(width: int, height: int) -> None:
     if min(width, height) < 2:
-        raise InputError(f"{width}x{height} pixels is no picture; export the whole frame")
+        raise InputError(
+            f"{width}x{height} pixels is too small for a frame; export the whole frame"
+        )
     if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
         raise InputError(
-            f"{width}x{height} pixels is past the limit of {MAX_PIXELS:,} pixels"
-            f" and {MAX_SIDE} a side; save it at the camera's own size"
+            f"{width}x{height} pixels is over the limit of {MAX_PIXELS:,} pixels and {MAX_SIDE} "
+            "per side; save the frame at the camera's resolution"
         )

@@ -32,7 +32,9 @@ class Palette:
         if isinstance(name, Path):
             bar = read_frame(name).pixels
             if bar.ndim != 3:
-                raise InputError(f"{name} is no colour picture: save the camera's colour bar")
+                raise InputError(
+                    f"{name} is not a colour picture: save a picture of the camera's colour bar"
+                )
             bar = np.rot90(bar, -1) if bar.shape[0] > bar.shape[1] else bar
             return cls(cv2.resize(np.median(bar, axis=0).astype(np.uint8)[None], (256, 1))[0])
         if name.endswith("-hot"):

@@ -33,7 +33,7 @@ def read_frames(
     name, step = str(path), timedelta(seconds=1 / (fps or DEFAULT_FPS))
     try:
         if not stat.S_ISREG((status := path.stat()).st_mode):
-            raise InputError("it is not a file; name one frame file")
+            raise InputError("this path is not a file; give one frame file")
         with path.open("rb") as file:
             stack = _open(file, path.suffix.lower(), unit)
             if isinstance(stack, Frame):
@@ -53,7 +53,7 @@ def read_frames(
                 clock = time.timestamp() if taken else 0.0
                 yield Frame(pixels, frame_unit, time, clock, calibration, name, camera)
     except OSError as error:
-        yield Unreadable(name, f"{error.strerror}; check the path and its rights")
+        yield Unreadable(name, f"{error.strerror}; check the path and its permissions")
     except InputError as error:
         yield Unreadable(name, str(error))
 
@@ -93,5 +93,5 @@ def _open(file: BinaryIO, suffix: str, unit: StatedUnit | None) -> Stack | Frame
 
         return Stack(1, lambda _: read_picture(data, unit))
     if suffix in BINARY_SUFFIXES:
-        raise InputError(f"it does not start as a {suffix} file does; copy it again")
+        raise InputError(f"the content is not that of a {suffix} file; copy it again")
     return Stack(1, lambda _: read_export(data, unit))

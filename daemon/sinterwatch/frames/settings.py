@@ -51,7 +51,10 @@ _URL = re.compile(
 _DEVICE = re.compile(r"/dev/(video\d+|v4l/.+)")
 
 
-NO_FRAMES = "holds no frames; name a single video, or give a folder of them to `sinterwatch survey`"
+NO_FRAMES = (
+    "contains no frames; give a single video file, or pass a folder of videos to `sinterwatch "
+    "survey`"
+)
 
 FeatureWrite = Annotated[str, StringConstraints(pattern=r"^\w+( *=.*)?$")]
 
@@ -61,44 +64,46 @@ class SourceSettings(Settings):
         description="A folder, a video file, /dev/videoN, or rtsp://, http://, gige:// or sim://."
     )
     password_file: ConfigPath | None = Field(
-        default=None, description="Holds the password of the user in an RTSP or HTTP source."
+        default=None,
+        description="A file that contains the password for the user of an RTSP or HTTP source.",
     )
     ca_file: ConfigPath | None = Field(
         default=None,
-        description="The certificate of an rtsps:// or https:// camera, or of who signed it, as"
-        " PEM. Default: the system's list.",
+        description="A PEM file with the certificate of an rtsps:// or https:// camera, or of "
+        "the authority that signed it. Default: the system's authorities.",
     )
     fps: float | None = Field(
         default=None,
         ge=0,
-        description="Pace of a replay; 0 is as fast as possible. By default 9 for a folder,"
-        " 0 for one that is followed, and a video's own.",
+        description="Frames per second of a replay; 0 is as fast as possible. Default: 9 for a "
+        "folder, 0 for a followed folder, and the recorded rate for a video.",
     )
     at_end: Literal["stay", "loop", "exit", "follow"] = Field(
-        default="stay", description="After a replay; `follow` waits for new files in a folder."
+        default="stay",
+        description="What to do at the end of a replay. `follow` waits for new files in a folder.",
     )
     only_new: bool = Field(
         default=False,
-        description="Leave out the files from before a folder was followed for the first time.",
+        description="Skip files that were written before the daemon first followed this folder.",
     )
     timeout_seconds: float | None = Field(
         default=None,
         ge=1,
         le=86_400,
-        description="This long without a frame is a fault. By default 5, or 300 for a folder"
-        " that is followed.",
+        description="The camera has a fault if no frame arrives for this time. Default: 5, or "
+        "300 for a followed folder.",
     )
     calibration: CalibrationSettings | None = Field(
         default=None,
-        description=f"From counts to °C, which a GigE camera needs: {FORMS}.",
+        description=f"Converts counts to °C: {FORMS}. Required for a GigE camera.",
     )
     unit: StatedUnit | None = Field(
-        default=None, description="Of frame files that do not state theirs."
+        default=None, description="The unit of frame files that do not state a unit."
     )
     palette: str | None = Field(
         default=None,
-        description="With `span_celsius`, turns colours into approximate °C: a palette's"
-        " [name](cameras.md#degrees-from-colours), or a picture of the camera's colour bar.",
+        description="Converts colours to approximate °C, with `span_celsius`. Give a palette's "
+        "[name](cameras.md#degrees-from-colours), or a picture of the camera's colour bar.",
     )
     span_celsius: tuple[float, float] | None = Field(
         default=None, description="The temperatures at the palette's cold and hot ends."
@@ -109,13 +114,14 @@ class SourceSettings(Settings):
         " at each connection.",
     )
     range_celsius: tuple[float, float] | None = Field(
-        default=None, description="The camera's measuring range, where its frames do not say."
+        default=None, description="The camera's measuring range, if the frames do not state it."
     )
     emissivity: float | None = Field(
         default=None,
         gt=0,
         le=1,
-        description="As set in the camera, where its frames do not say. Recorded, not applied.",
+        description="The emissivity that is set in the camera, if the frames do not state it. It "
+        "is only recorded, and does not change temperatures.",
     )
 
     @field_validator("source")
@@ -127,7 +133,7 @@ class SourceSettings(Settings):
         if not is_url:
             path = beside_config(Path(text))
             if not text or (re.search(r":.*[@=]|^(rtsp|http)s?:", text) and not path.exists()):
-                raise ValueError("name a folder or file, or a URL such as rtsp://HOST/PATH")
+                raise ValueError("give a folder, a file, or a URL such as rtsp://HOST/PATH")
             return SecretStr(str(path))
         scheme = scheme.lower()
         if scheme not in _SCHEMES:
@@ -136,8 +142,8 @@ class SourceSettings(Settings):
         url = _URL.fullmatch(text)
         if scheme != "sim" and (url is None or int(url["port"] or 0) > 65535):
             raise ValueError(
-                f"write it as {scheme}://HOST or {scheme}://USER:PASSWORD@HOST:PORT/PATH;"
-                " a password that holds / ? or # goes in password_file"
+                f"write it as {scheme}://HOST or {scheme}://USER:PASSWORD@HOST:PORT/PATH; if the "
+                "password contains / ? or #, put it in password_file"
             )
         if url and scheme == "gige" and text.rstrip("/") != f"gige://{url['host']}":
             raise ValueError("write it as gige://ADDRESS, with nothing after the address")
@@ -158,7 +164,7 @@ class SourceSettings(Settings):
         if self.unit and self.kind != "folder":
             raise ValueError(f"unit is for frame files, and this is a {self.kind} source")
         if (self.palette is None) != (self.span_celsius is None):
-            raise ValueError("degrees from colours need both the palette and its span")
+            raise ValueError("converting colours to °C needs both the palette and its span")
         if self.palette and self.kind in ("gige", "sim"):
             raise ValueError(f"a {self.kind} source needs no palette, so remove it")
         if self.span_celsius and self.span_celsius[0] >= self.span_celsius[1]:
@@ -169,7 +175,9 @@ class SourceSettings(Settings):
     def _check_fit(self) -> Self:
         kind = self.kind
         if kind == "gige" and self.calibration is None:
-            raise ValueError(f"a GigE camera's scale cannot be guessed: set calibration to {FORMS}")
+            raise ValueError(
+                f"a GigE camera does not report its temperature scale: set calibration to {FORMS}"
+            )
         if kind not in ("gige", "folder") and self.calibration and self.calibration.gives_celsius:
             raise ValueError(f"a {kind} source sends no counts, so remove calibration")
         if self.features and kind != "gige":
@@ -177,13 +185,17 @@ class SourceSettings(Settings):
         if self.password_file and not (kind in ("rtsp", "http") and self._url["login"]):
             raise ValueError("password_file needs a user in the source, as in rtsp://USER@HOST")
         if self.ca_file and not self.uses_tls:
-            raise ValueError("ca_file needs an rtsps:// or https:// source: this one has no TLS")
+            raise ValueError(
+                "ca_file needs an rtsps:// or https:// source: remove it, or change the source"
+            )
         if self.at_end == "follow" and kind != "folder":
             raise ValueError('at_end = "follow" needs a folder as the source')
         if self.only_new and self.at_end != "follow":
             raise ValueError('only_new needs at_end = "follow"')
         if self.at_end == "exit" and self.is_replay and not self.path.exists():
-            raise ValueError(f"{self.path} does not exist, so its replay would never end")
+            raise ValueError(
+                f"{self.path} does not exist, so there is nothing to replay: check the path"
+            )
         if self.at_end == "exit" and kind == "folder" and not _holds_frames(self.path):
             raise ValueError(f"{self.path} {NO_FRAMES}")
         if self.range_celsius and self.range_celsius[0] >= self.range_celsius[1]:

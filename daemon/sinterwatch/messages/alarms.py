@@ -34,19 +34,21 @@ EventName = Literal[
 class Alarm(Part):
     alarm: str = Field(description="SOURCE/CONDITION, as in its topic and in commands.")
     state: State
-    active: bool = Field(description="The state is unacknowledged or acknowledged.")
-    acknowledged: bool = Field(description="False while it waits for the operator.")
+    active: bool = Field(description="True if the state is unacknowledged or acknowledged.")
+    acknowledged: bool = Field(description="False while the alarm waits for an acknowledgement.")
     present: bool = Field(
-        default=False, description="Its condition holds, even if it is shelved or suppressed."
+        default=False,
+        description="True while the condition exists, even if the alarm is shelved or suppressed.",
     )
-    occurrence: int = Field(description="Goes up each time that the alarm is raised.")
+    occurrence: int = Field(description="Increases each time that the alarm is raised.")
     priority: Priority
     message: str
     response: str = Field(description="What the operator should do.")
     evidence: dict[str, JsonValue] = Field(
-        description="What it rests on. `verdict` holds the id of the verdict behind it, if any."
+        description="The values that caused the alarm. `verdict` is the id of the related "
+        "verdict, if any."
     )
-    since: UtcTime = Field(description="When it entered this state.")
+    since: UtcTime = Field(description="When the alarm entered this state.")
     shelved_until: UtcTime | None = None
 
 
@@ -71,9 +73,9 @@ class Command(BaseModel):
     action: Literal["acknowledge", "shelve", "unshelve"]
     alarm: str = Field(max_length=400)
     occurrence: int | None = Field(
-        default=None, description="The one that the operator saw. Without it, the current one."
+        default=None, description="The occurrence that the operator saw. Default: the current one."
     )
-    seconds: float | None = Field(default=None, gt=0, description="How long to shelve for.")
+    seconds: float | None = Field(default=None, gt=0, description="How long to shelve the alarm.")
 
 
 class CommandReply(Message):

@@ -12,36 +12,44 @@ class HeatRevision(Message):
 
     heat_id: str
     converter: str | None
-    heat_time: UtcTime | None = Field(default=None, description="The record's own time.")
-    revision: int = Field(default=1, description="Goes up when the heat's record is changed.")
+    heat_time: UtcTime | None = Field(
+        default=None, description="The time stated in the heat record."
+    )
+    revision: int = Field(default=1, description="Increases when the heat record changes.")
 
 
 class HeatResult(HeatRevision):
     labels: dict[str, bool]
     probabilities: dict[str, float]
-    expected_error_celsius: float = Field(description="End temperature less the target.")
+    expected_error_celsius: float = Field(description="End temperature minus the target.")
     error_interval_celsius: tuple[float, float] | None = Field(
-        default=None, description="Holds the error four times in five."
+        default=None, description="Contains the error for 80% of heats."
     )
     correction_celsius: float | None = Field(
         default=None,
-        description="What the converter's earlier readings added to the expected error. "
-        "Null if the model does not correct.",
+        description="The part of the expected error that comes from the converter's earlier "
+        "outcomes. Null if the model has no correction.",
     )
     influences_celsius: dict[str, float] = Field(
         default={},
-        description="The inputs that moved the score most, against their usual values. "
+        description="The inputs that changed the score most, compared with their usual values. "
         "These are associations, not causes.",
     )
-    no_skill: list[str] = Field(description="Labels that were no better than their base rate.")
+    no_skill: list[str] = Field(
+        description="Labels that the model predicted no better than their base rate."
+    )
     quality: Literal["good", "doubtful"] = Field(
-        description="Doubtful when an input is missing, out of range or unseen, or the blow "
-        "looks unfinished."
+        description="Doubtful if an input is missing, out of range or a new category, or if the "
+        "blow looks unfinished."
     )
     missing: list[str]
-    out_of_range: list[str] = Field(description="Includes categories that training never saw.")
+    out_of_range: list[str] = Field(
+        description="Includes categories that were not in the training data."
+    )
     mid_blow: list[str] = Field(
-        default=[], description="Inputs that are low together, as totals are before the blow ends."
+        default=[],
+        description="Inputs that are all unusually low, which suggests that the blow has not "
+        "ended.",
     )
     model: str
 

@@ -38,12 +38,13 @@ class Message(Part):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     id: str = Field(
         default_factory=lambda: uuid.uuid4().hex,
-        description="Unique, and the same when the message is sent again.",
+        description="Unique for each message. A duplicate has the same id.",
     )
-    instance: str = Field(description="The daemon that sent it.")
+    instance: str = Field(description="The daemon that sent the message.")
     origin: Origin
     time: UtcTime = Field(
-        default_factory=utc_now, description="When it happened, not when it was sent."
+        default_factory=utc_now,
+        description="When the event happened, not when the message was sent.",
     )
 
 

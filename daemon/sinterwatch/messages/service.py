@@ -11,7 +11,9 @@ SHARED_SESSION = "heats"
 
 class Claim(Part):
     since: UtcTime
-    taken_over: bool = Field(default=False, description="By `sinterwatch take-over`.")
+    taken_over: bool = Field(
+        default=False, description="True if `sinterwatch take-over` made this claim."
+    )
 
 
 class Status(Message):
@@ -19,13 +21,15 @@ class Status(Message):
     version: str
     started: UtcTime = Field(description="When this run of the daemon began.")
     valid_until: UtcTime | None = Field(
-        default=None, description="Past this with no new heartbeat, read `offline`."
+        default=None,
+        description="If no new heartbeat arrives by this time, treat the state as `offline`.",
     )
     claim: Claim | None = Field(
-        default=None, description="While it has one, other daemons are refused this prefix."
+        default=None,
+        description="While the daemon has a claim, other daemons cannot use this prefix.",
     )
     session: str = Field(
         default=SHARED_SESSION,
         pattern="^heats(-[0-9a-f]{8})?$",
-        description="How the client id ends under which heats wait at the broker.",
+        description="The end of the client id for which the broker queues heat records.",
     )

@@ -62,19 +62,24 @@ class Health(Part):
 class Burn(Part):
     """The red layer in one stretch of the face."""
 
-    thickness: float = Field(description="Share of the bed's depth.")
-    height: float | None = Field(description="Its middle above the grate, as a share of the bed.")
+    thickness: float = Field(description="As a share of the bed's depth.")
+    height: float | None = Field(
+        description="Height of the layer's middle above the grate, as a share of the bed."
+    )
     peak_celsius: float
-    mean_celsius: float | None = Field(description="Mean of the layer; null where there is none.")
+    mean_celsius: float | None = Field(
+        description="Mean temperature of the layer. Null if there is no layer."
+    )
     thickness_mm: float | None = Field(default=None, description="Null without a bed height.")
     height_mm: float | None = None
 
 
 class RedLayer(Burn):
     zones: list[Burn] = Field(description="Left to right across the width, as the camera sees it.")
-    evenness: float = Field(description="1 when every zone is equally thick, down to 0.")
+    evenness: float = Field(description="From 0 to 1. It is 1 if all zones are equally thick.")
     approximate: bool = Field(
-        default=False, description="Its degrees were recovered from a picture's colours."
+        default=False,
+        description="True if the temperatures were estimated from a picture's colours.",
     )
 
 
@@ -83,7 +88,8 @@ class BurnFront(Part):
 
     height: float = Field(description="Above the grate, as a share of the bed.")
     deviations: dict[str, float] = Field(
-        description="How many standard deviations it lies above each class's training frames."
+        description="For each class: the height minus the usual height in that class, in "
+        "standard deviations."
     )
     dim: bool = Field(default=False, description="The layer is dimmer than in any trained class.")
 
@@ -96,7 +102,7 @@ class Verdict(Message):
     camera: str | None = None
     frame: str | None = Field(default=None, description="The frame's path, if it is a file.")
     frame_time: UtcTime | None = None
-    state: str = Field(default=UNKNOWN, description="The likeliest class if quality is good.")
+    state: str = Field(default=UNKNOWN, description="The most likely class, if quality is good.")
     state_code: StateCode = Field(
         default_factory=lambda fields: state_code(fields.get("state", UNKNOWN)),
         description="0 unknown, 1 the normal class, 2 under, 3 over, 4 any other class.",
@@ -106,22 +112,26 @@ class Verdict(Message):
     likeliest: str | None = None
     confidence: float | None = None
     probabilities: dict[str, float] | None = None
-    valid_until: UtcTime | None = Field(default=None, description="Past this, read `unknown`.")
+    valid_until: UtcTime | None = Field(
+        default=None, description="After this time, treat the state as `unknown`."
+    )
     model: str | None = None
     red_layer: RedLayer | None = None
     burn_front: BurnFront | None = Field(
-        default=None, description="Null unless the face is where the model's training had it."
+        default=None, description="Null unless the face is at the same position as in training."
     )
-    face_lost: bool = Field(default=False, description="It is not seen at its place in training.")
+    face_lost: bool = Field(
+        default=False, description="True if the face is not found at its position in training."
+    )
     discharge_period_seconds: float | None = None
     health: Health | None = None
     clarity: float | None = Field(
         default=None,
-        description="Of a key frame: 1 if it shows every part of the face as hot as that was ever "
-        "seen, and less where dust or cake is in front.",
+        description="For a key frame: 1 if every part of the face is at the highest temperature "
+        "seen for that part. Lower if dust or cake hides the face.",
     )
     signals: dict[str, SignalValue | None] = Field(
-        default={}, description="The plant's signals at this time; null for one that is unknown."
+        default={}, description="The plant's signals at this time. An unknown signal is null."
     )
 
     @property

@@ -84,6 +84,8 @@ def make_empty_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"cannot make {folder}: {error.strerror}; name another folder") from None
+        raise InputError(
+            f"cannot create {folder}: {error.strerror}; choose another folder"
+        ) from None
     if any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty: name a new folder")
+        raise InputError(f"{folder} is not empty: choose a new folder")

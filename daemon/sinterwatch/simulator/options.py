@@ -37,7 +37,10 @@ def _faults(text: str) -> list[tuple[str, float, float]]:
     for item in text.split(","):
         parts = re.fullmatch(r"(\w+):([\d.]+)(?:-([\d.]+))?", item)
         if parts is None or (start := float(parts[2])) >= (end := float(parts[3] or "inf")):
-            raise ValueError("write each with its seconds, as frozen:60-90, or frozen:60 for ever")
+            raise ValueError(
+                "write each fault with its start and end in seconds, such as frozen:60-90, or "
+                "frozen:60 for no end"
+            )
         faults.append((parts[1], start, end))
     return faults
 

@@ -10,7 +10,7 @@ def check_path(expression: str) -> str:
         jmespath.compile(expression)
     except ValueError as error:
         cause = str(error).splitlines()[0].rstrip(":")
-        raise ValueError(f"{expression!r} is not a JMESPath: {cause}") from None
+        raise ValueError(f"{expression!r} is not a JMESPath expression: {cause}") from None
     return expression
 
 

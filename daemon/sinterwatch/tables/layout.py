@@ -51,11 +51,13 @@ def lay_out(
         if str(_first(row)).lower().rstrip(":： ") in _TOTALS:
             skipped[number] = "totals"
         elif row == header:
-            skipped[number] = "the header again"
+            skipped[number] = "a repeated header"
         if number in skipped:
             continue
         if len(row) < width or any(cell != "" for cell in row[width:]):
-            table.misshapen[len(table.rows)] = f"{len(row)} cells under a header of {width}"
+            table.misshapen[len(table.rows)] = (
+                f"the row has {len(row)} cells, but the header has {width}"
+            )
             row = row + [""] * (width - len(row))
         table.rows.append(row if len(row) == len(named) else [row[column] for column in named])
         table.row_numbers.append(number)

@@ -49,7 +49,10 @@ def read_table(
 
     A row with too few or too many cells is refused, or else listed in `Table.misshapen`.
     """
-    with explain_os_error(f"cannot read {path}", "give a table's file"), path.open("rb") as file:
+    with (
+        explain_os_error(f"cannot read {path}", "give a CSV file or a workbook"),
+        path.open("rb") as file,
+    ):
         too_large = path.stat().st_size > limits.MAX_BYTES
         content = b"" if too_large else file.read(path.stat().st_size or limits.MAX_BYTES + 1)
     if too_large or len(content) > limits.MAX_BYTES:
@@ -63,15 +66,15 @@ def read_table(
         is_guess = not (encoding or read_as.lower().startswith("utf"))
         if is_guess and (word := _FOREIGN_WORD.search(text)):
             table.notes.append(
-                f"Read {path.name} as {read_as}: if {word[0]!r} looks garbled, give --encoding."
+                f"Read {path.name} as {read_as}: if {word[0]!r} looks wrong, give --encoding."
             )
             if confidence <= chardet.MINIMUM_THRESHOLD:
                 table = replace(table, doubtful_encoding=read_as)
     if table.misshapen and not keep_misshapen:
         row, cause = next(iter(table.misshapen.items()))
         raise InputError(
-            f"{table.where(row)}: {cause}. Complete the row, or quote cells that hold "
-            f"{table.separator!r}"
+            f"{table.where(row)}: {cause}. Complete the row, or put quotes around cells that "
+            f"contain {table.separator!r}"
         )
     return table
 
@@ -104,8 +107,8 @@ def _from_workbook(path: Path, wanted: Sequence[str]) -> Table:
         raise _no_header(path)
     if len(names) > 1:
         raise InputError(
-            f"{path} has the table on several sheets ({', '.join(map(repr, names))}): "
-            "join them into one, or save the one that you mean"
+            f"{path} has the table on several sheets ({', '.join(map(repr, names))}): join them "
+            "into one, or save only the sheet that you need"
         )
     rows, (_, header) = sheets[names[0]], headers[names[0]]
     _check_size(path, len(rows), len(rows[header]))
@@ -181,6 +184,6 @@ def _over_limit(path: Path, limit: str) -> InputError:
 
 def _no_header(path: Path) -> InputError:
     return InputError(
-        f"{path} is empty, or has no row of column names in its first {HEADER_WITHIN_ROWS}: "
+        f"{path} is empty, or has no row of column names in its first {HEADER_WITHIN_ROWS} rows: "
         "export it again, with a header"
     )

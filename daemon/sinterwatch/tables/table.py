@@ -56,8 +56,8 @@ class Table:
     def lacks(self, names: Sequence[str]) -> InputError:
         return InputError(
             f"{self.path} has no column {_listed(names, 8)}. Its columns were read as "
-            f"{_listed(self.names, 60)}: correct the name or, if these look garbled, "
-            "give --encoding"
+            f"{_listed(self.names, 60)}: correct the name. If these names are unreadable, give "
+            "--encoding"
         )
 
     def cells(self, name: str) -> list[Cell]:
@@ -83,7 +83,7 @@ class Table:
                 values[cell] = np.nan if is_blank(cell) else as_number(cell, mark)
             except AmbiguousNumber as error:
                 if marks or "," in str(cell) or self.separator == ";":
-                    causes[cell] = f"{name}: {error} (save it without thousands separators)"
+                    causes[cell] = f"{name}: {error} (save the table without thousands separators)"
                 else:  # nothing here suggests a country that writes thousands with a point
                     values[cell] = as_number(cell, ".")
             except ValueError as error:
@@ -117,9 +117,9 @@ class Table:
         foreign = (text for text in texts if isinstance(text, str) and not text.isascii())
         if self.doubtful_encoding and (text := next(foreign, None)):
             raise InputError(
-                f"{self.path} does not say how its text is encoded. As {self.doubtful_encoding} it"
-                f" has {shown(text)}: give --encoding, such as gbk, cp1251 or cp1252, or save it"
-                " as UTF-8"
+                f"{self.path} does not state its text encoding. Read as {self.doubtful_encoding}, "
+                f"it contains {shown(text)}: give --encoding, such as gbk, cp1251 or cp1252, or "
+                "save it as UTF-8"
             )
 
     def where(self, row: int) -> str:

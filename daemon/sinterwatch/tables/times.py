@@ -104,7 +104,9 @@ def column_reader(cells: Iterable[object], dates: DateOrder | None) -> Callable[
         except InputError as error:
             raise ValueError(str(error)) from None
         if stamp.year not in _YEARS:
-            raise ValueError(f"{shown(cell)} is the time of a clock that was never set")
+            raise ValueError(
+                f"{shown(cell)} is not between 1980 and 2100, so the clock was probably not set"
+            )
         return _nearest(stamp, None)
 
     return read
@@ -182,7 +184,9 @@ def _parse_date(text: str, dates: DateOrder | None) -> date:
     """The date that the text starts with."""
     match = DATE.match(text)
     if not match or 4 not in (len(match[1]), len(match[4])):
-        raise InputError(f"{text[:40]!r} is no date in digits with a full year, as 2027-03-14")
+        raise InputError(
+            f"{text[:40]!r} is not a date in digits with a four-digit year: write it as 2027-03-14"
+        )
     year, month, day = int(match[1]), int(match[3]), int(match[4])
     if len(match[1]) != 4:
         dates = dates or _own_order(match)
@@ -244,9 +248,11 @@ def _unambiguous(local: datetime, zone: tzinfo | None) -> datetime:
     first, second = (local.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
     if first.astimezone(UTC) < second.astimezone(UTC):
         raise InputError(
-            f"{text} came twice in {zone}, when the clocks went back: "
-            f"write {first:%z} after it for the first, or {second:%z} for the second"
+            f"{text} occurs twice in {zone}, when the clocks went back: write {first:%z} after it "
+            f"for the first, or {second:%z} for the second"
         )
     if first.astimezone(UTC) > second.astimezone(UTC):
-        raise InputError(f"{text} never came in {zone}, when the clocks went forward: correct it")
+        raise InputError(
+            f"{text} does not exist in {zone}, because the clocks went forward: correct it"
+        )
     return first.astimezone(UTC)

@@ -19,8 +19,8 @@ SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
 _REFUSED = 2
 _TOO_LARGE = (
-    f"it is over the limit of {limits.MAX_CELLS:,} cells, {limits.MAX_UNPACKED_BYTES >> 20} MB "
-    f"unpacked or {limits.WORKBOOK_MEMORY_BYTES >> 20} MB in memory, or is damaged"
+    f"the file is over the limit of {limits.MAX_CELLS:,} cells, {limits.MAX_UNPACKED_BYTES >> 20} "
+    f"MB unpacked or {limits.WORKBOOK_MEMORY_BYTES >> 20} MB in memory, or is damaged"
 )
 
 
@@ -34,7 +34,7 @@ def read_sheets(path: Path) -> dict[str, list[list[Cell]]]:
         cause = json.loads(child.stdout) if child.returncode == _REFUSED else _TOO_LARGE
     except subprocess.TimeoutExpired:
         cause = _TOO_LARGE
-    raise InputError(f"cannot read {path} as a workbook ({cause}): save just the table, as CSV")
+    raise InputError(f"cannot read {path} as a workbook ({cause}): save only the table, as CSV")
 
 
 def _sheets(path: str) -> dict[str, list[list[Cell]]]:

@@ -120,6 +120,6 @@ def test_files_past_the_limits_are_refused_within_a_memory_cap(tmp_path):
     env = {"OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.stderr == ""
-    assert ["past the limit" in line for line in done.stdout.splitlines()] == [True] * len(files)
+    assert ["over the limit" in line for line in done.stdout.splitlines()] == [True] * len(files)
     for name in files:
         (tmp_path / name).unlink()

@@ -70,7 +70,8 @@ def test_real_files_without_temperatures_are_refused(data_dir, name, cause):
 
 
 @pytest.mark.parametrize(
-    ("offset", "value", "cause"), [(6055 + 2, 1, "compression 1"), (64, 4, "camera's video")]
+    ("offset", "value", "cause"),
+    [(6055 + 2, 1, "compression 1"), (64, 4, "recorded by the camera")],
 )
 def test_other_kinds_of_irb_are_refused_by_name(data_dir, tmp_path, offset, value, cause):
     data = bytearray((data_dir / "radiometric/irb/image.irb").read_bytes())
@@ -131,7 +132,7 @@ def test_half_a_file_is_refused_in_one_quiet_line(tmp_path, capfd, name):
     write, pixels = KINDS.get(name, (by_opencv, COLOUR))[:2]
     write(path := tmp_path / name, pixels)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 5])
-    with pytest.raises(InputError, match=rf"{name}: .*(cut short|damaged)"):
+    with pytest.raises(InputError, match=rf"{name}: .*(incomplete|damaged)"):
         read_frame(path)
     assert capfd.readouterr().err == ""
 
@@ -141,7 +142,7 @@ def test_a_copy_that_reserved_its_size_and_stopped_is_refused(tmp_path, name):
     by_opencv(path := tmp_path / name, np.tile(COLOUR, (9, 9, 1)))
     data = path.read_bytes()
     path.write_bytes(data[:-40] + bytes(40))
-    with pytest.raises(InputError, match="cut short"):
+    with pytest.raises(InputError, match="incomplete"):
         read_frame(path)
 
 

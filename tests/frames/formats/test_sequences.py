@@ -71,7 +71,7 @@ def test_a_copy_that_stopped_halfway_says_so(tmp_path, name):
 @pytest.mark.parametrize(("frames", "other_block"), [(5, 4), (5, 0), (1, 4)])
 def test_a_cameras_irb_video_is_never_read_as_one_frame(tmp_path, frames, other_block):
     write_irb(tmp_path / "a.irb", COUNTS[:frames], listed=1, other_block=other_block)
-    with pytest.raises(InputError, match="camera's video"):
+    with pytest.raises(InputError, match="recorded by the camera"):
         read_frame(tmp_path / "a.irb")
 
 

@@ -176,7 +176,7 @@ def test_probe_writes_features_in_order_and_shows_the_cameras_own_counts(tmp_pat
         fields = json.loads(sinterwatch("probe", camera.source, *options).stdout)
         for write, cause in [
             ("Gian=1", "no feature Gian"),
-            ("Width=12O", "not a value"),
+            ("Width=12O", "not a valid value"),
             ("Width=99999", "maximum"),
         ]:
             assert cause in sinterwatch("probe", camera.source, "--feature", write, status=2).stderr

@@ -66,7 +66,7 @@ def test_the_pace_makes_up_for_a_hiccup_but_not_for_a_hold_up(monkeypatch):
 
 
 def test_a_folder_without_frames_says_so(tmp_path):
-    with pytest.raises(InputError, match="holds no frames"):
+    with pytest.raises(InputError, match="contains no frames"):
         list(play(tmp_path))
 
 
@@ -117,7 +117,7 @@ def test_a_table_that_pauses_between_rows_is_not_taken_for_whole(tmp_path, monke
         assert [frame.pixels.shape for frame in following.during(12)] == [(4, 3)]
     (tmp_path / "3.csv").write_text(row * 3)
     (short,) = following.during(60)
-    assert (short.path, short.cause) == (str(tmp_path / "3.csv"), "it stops after 3 of 4 rows")
+    assert (short.path, short.cause) == (str(tmp_path / "3.csv"), "the file ends after 3 of 4 rows")
 
 
 def test_a_file_with_its_size_reserved_is_not_taken(tmp_path, monkeypatch):
@@ -245,7 +245,7 @@ def test_a_video_that_breaks_off_says_so(video):
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
     *frames, last = play(video)
     assert len(frames) > 10
-    assert "breaks off" in last.cause
+    assert "ends early" in last.cause
     video.write_text("no video")
     with pytest.raises(InputError, match="not a video"):
         list(play(video))

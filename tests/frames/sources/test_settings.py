@@ -72,10 +72,10 @@ def test_a_password_from_a_file_is_escaped(tmp_path):
 @pytest.mark.parametrize(
     ("stated", "cause"),
     [
-        (GIGE, "cannot be guessed"),
+        (GIGE, "does not report its temperature scale"),
         (GIGE | {"calibration": {"scale": 0.01}}, "offset"),
         (GIGE | {"calibration": {}}, "offset"),
-        (GIGE | {"calibration": {"table": [[0, 20], [0, 30]]}}, "must both rise"),
+        (GIGE | {"calibration": {"table": [[0, 20], [0, 30]]}}, "must both increase"),
         (GIGE | {"calibration": {"table": "absent.csv"}}, "No such file"),
         ({"source": "rtsp://camera", "calibration": {"scale": 1, "offset": 0}}, "no counts"),
         ({"source": "rtsp://camera", "features": ["Gain=1"]}, "only a gige"),

@@ -58,7 +58,7 @@ def test_a_truncated_file_is_named_and_left_out(folder, ending):
     path.write_bytes(path.read_bytes()[:3000])
     dataset = read(folder)
     assert len(dataset.examples) == len(NAMES)
-    assert f"cut.{ending}: the picture is cut short" in dataset.notices[0]
+    assert f"cut.{ending}: the picture is incomplete" in dataset.notices[0]
 
 
 def test_duplicates_count_once_and_conflicts_not_at_all(folder):

@@ -48,8 +48,8 @@ def from_array(
         return from_numbers(array, unit, time)
     if array.dtype != np.uint16 and not 0 <= array.min() <= array.max() <= MAX_COUNT:
         raise InputError(
-            f"its whole numbers, {array.min()} to {array.max()}, are not 16-bit counts;"
-            " if they are temperatures, give --unit"
+            f"the values ({array.min()} to {array.max()}) are not 16-bit counts; if they are "
+            "temperatures, give --unit"
         )
     return RawFrame(np.ascontiguousarray(array, np.uint16), "counts", time)
 
@@ -60,7 +60,9 @@ def _from_wide_channels(
     if (array == array[..., :1]).all():
         return from_array(array[..., 0], unit, time)
     if array.dtype != np.uint16:
-        raise InputError(f"it is a colour picture of {array.dtype}; save it with 8 bits a channel")
+        raise InputError(
+            f"the file is a colour picture of {array.dtype}; save it with 8 bits per channel"
+        )
     return from_array((array >> 8).astype(np.uint8), unit, time)
 
 
@@ -81,14 +83,16 @@ def from_numbers(
     could_be_counts = unit is None and HOTTEST_CELSIUS < high <= MAX_COUNT and low >= 0
     if unit == "counts" or (could_be_counts and is_whole(values)):
         if low < 0 or high > MAX_COUNT or not (high - low >= MIN_COUNT_SPAN or is_whole(values)):
-            raise InputError(f"{low:g} to {high:g} cannot be 16-bit counts; check --unit")
+            raise InputError(
+                f"the values {low:g} to {high:g} cannot be 16-bit counts; check --unit"
+            )
         return RawFrame(np.rint(values).astype(np.uint16), "counts", time)
     if low < ABSOLUTE_ZERO - 0.1 or high > HOTTEST_CELSIUS:
         marked = (values < ABSOLUTE_ZERO - 0.1) | (values >= DEAD_MARK)
         if marked.mean() > MAX_DEAD_SHARE or values[~marked].max() > HOTTEST_CELSIUS:
             raise InputError(
-                f"{low:g} to {high:g} cannot be °C; check --unit, or export temperatures"
-                " or whole counts"
+                f"the values {low:g} to {high:g} cannot be °C; check --unit, or export "
+                "temperatures or integer counts"
             )
         values = _without_dead_pixels(values, marked)
     return RawFrame(values, "celsius", time)
@@ -103,8 +107,8 @@ def _without_dead_pixels(values: np.ndarray, dead: np.ndarray) -> np.ndarray:
     first_row, first_column = np.add(np.unravel_index(dead.argmax(), dead.shape), 1)
     if dead.mean() > MAX_DEAD_SHARE:
         raise InputError(
-            f"over {MAX_DEAD_SHARE:.0%} of its pixels have no value, the first in row {first_row},"
-            f" column {first_column}; export it with bad pixels replaced"
+            f"over {MAX_DEAD_SHARE:.0%} of the pixels have no value, the first in row "
+            f"{first_row}, column {first_column}; export the frame with bad pixels replaced"
         )
     padded = np.pad(np.where(dead, np.nan, values), 1, constant_values=np.nan)
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))

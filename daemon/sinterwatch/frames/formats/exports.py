@@ -16,7 +16,9 @@ def read_export(data: bytes, unit: StatedUnit | None = None) -> RawFrame:
     matrix = read_matrix(as_text(data))
     values = matrix.values
     if len(values) < 2:
-        raise InputError("it holds one row of numbers; export the whole frame, one row a line")
+        raise InputError(
+            "the file contains only one row of numbers; export the whole frame, one row per line"
+        )
     lines = [line.strip(' \t,;"') for line in matrix.heading]
     if lines and lines[-1].casefold() == "[data]":
         pairs = (line.partition("=") for line in lines)
@@ -24,8 +26,8 @@ def read_export(data: bytes, unit: StatedUnit | None = None) -> RawFrame:
         return _read_irbis(settings, matrix, unit)
     if lines and _names_columns(lines[-1], values.shape[1]):
         raise InputError(
-            f"it has named columns ({lines[-1][:30]!r}), so it is no frame;"
-            " export a table of temperatures alone"
+            f"the file has named columns ({lines[-1][:30]!r}), so it is not a frame; export a "
+            "table that contains only temperatures"
         )
     whole = bool(lines) and is_whole(values) and not np.any(values > HOTTEST_CELSIUS)
     return from_numbers(values, heading_unit(lines, unit, whole_numbers=whole))
@@ -56,16 +58,19 @@ def _names_columns(line: str, width: int) -> bool:
 def _read_irbis(settings: dict[str, str], matrix: Matrix, stated: StatedUnit | None) -> RawFrame:
     content = settings.get("content", "temperature")
     if not content.lower().startswith("temp"):
-        raise InputError(f"it holds {content[:30]!r}, not temperatures; export the thermogram")
+        raise InputError(
+            f"the file contains {content[:30]!r}, not temperatures; export the thermogram"
+        )
     written = settings.get("tempunit", "")
     heading = [written, f"({written})"]
     if not (stated or units_in(heading)):
-        raise InputError(f"its TempUnit is {written[:30]!r}; {ASK}")
+        raise InputError(f"the file has the unknown TempUnit {written[:30]!r}; {ASK}")
     height, width = matrix.values.shape
     size = f"{settings.get('imagewidth', width)}x{settings.get('imageheight', height)}"
     if size != f"{width}x{height}":
         raise InputError(
-            f"it should hold {size[:30]} values and holds {width}x{height}; export it again"
+            f"the file should contain {size[:30]} values but contains {width}x{height}; export it "
+            "again"
         )
     time = find_time(f"{settings.get('params.rec.date')} {settings.get('params.rec.time')}")
     return from_numbers(matrix.values, heading_unit(heading, stated, whole_numbers=False), time)

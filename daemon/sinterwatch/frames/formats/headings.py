@@ -41,22 +41,26 @@ def heading_unit(
     """None where nothing speaks of a unit. What the user has `stated` must not contradict it."""
     texts = [_FILE_NAME.sub("", line).replace('"', "").strip() for line in lines]
     if line := next(filter(_RADIANCE.search, texts), None):
-        raise InputError(f"it holds radiance ({line[:40]!r}); export temperatures or counts")
+        raise InputError(
+            f"the file contains radiance ({line[:40]!r}); export temperatures or counts"
+        )
     named = units_in([_SETTING.sub("", text) for text in texts])
     if named and stated and stated not in named:
-        raise InputError(f"its heading says {named[0]}, not {stated}; correct the unit you gave")
+        raise InputError(
+            f"the heading says {named[0]}, not {stated}; correct --unit (for a camera, unit)"
+        )
     if stated:
         return stated
     # A program writes its settings in the unit of its data, unless a line says otherwise.
     named = named or ([] if any(map(_UNIT_LINE.search, texts)) else units_in(texts))
     if len(named) > 1:
-        raise InputError(f"its heading names both {named[0]} and {named[1]}; {ASK}")
+        raise InputError(f"the heading names both {named[0]} and {named[1]}; {ASK}")
     if named:
         return named[0]
     # Whole numbers below a title are as likely to be counts as degrees.
     doubtful = [line for line in lines if whole_numbers or _MAY_NAME_A_UNIT.search(line)]
     if doubtful:
-        raise InputError(f"its heading ({doubtful[0][:40]!r}) names no unit that is known; {ASK}")
+        raise InputError(f"the heading ({doubtful[0][:40]!r}) names no known unit; {ASK}")
     return None
 
 

@@ -23,7 +23,7 @@ MAGIC = b"\xffIRB\x00"
 _BLOCK_TABLE = 25  # where the header states its offset and length
 _MAX_BLOCKS = 2**20
 _IMAGE_BLOCK, _VIDEO_BLOCK = 1, 4
-_DAMAGED = "the .irb file is cut short or damaged; copy it again"
+_DAMAGED = "the .irb file is incomplete or damaged; copy it again"
 _DAY_ZERO = datetime.fromisoformat("1899-12-30")
 _EXPORT = "export single frames from IRBIS as text"
 
@@ -47,12 +47,14 @@ def open_irb(file: BinaryIO) -> Stack:
     is_image = kinds == _IMAGE_BLOCK
     images = offsets[is_image][np.argsort(numbers[is_image], kind="stable")].tolist()
     if not images:
-        raise InputError(f"the .irb file holds no single image; {_EXPORT}")
+        raise InputError(f"the .irb file contains no single image; {_EXPORT}")
     # A video that the camera made lists its first frame only, and chains the others behind it.
     width, height = struct.unpack("<2H", _bytes_at(file, max(images) + 4, 4))
     listed = max((offsets + sizes).max(), max(images) + _PIXELS + 2 * width * height)
     if (len(images) == 1 and _VIDEO_BLOCK in kinds) or size - listed > width * height:
-        raise InputError(f"the .irb file is a camera's video, whose layout is not known; {_EXPORT}")
+        raise InputError(
+            f"the .irb file is a video recorded by the camera, which is not supported; {_EXPORT}"
+        )
     return Stack(len(images), lambda index: _read_image(file, images[index]))
 
 
@@ -67,9 +69,11 @@ def _read_image(file: BinaryIO, block: int) -> RawFrame:
     header = _bytes_at(file, block, _PIXELS)
     depth, compression, width, height = struct.unpack_from("<4H", header)
     if compression:
-        raise InputError(f"the .irb file uses compression {compression}; {_EXPORT}")
+        raise InputError(
+            f"the .irb file uses compression {compression}, which is not supported; {_EXPORT}"
+        )
     if depth != 2:
-        raise InputError(f"the .irb file has {depth} bytes a pixel, not 2; {_EXPORT}")
+        raise InputError(f"the .irb file has {depth} bytes per pixel, not 2; {_EXPORT}")
     check_size(width, height)
     data = _bytes_at(file, block + _PIXELS, 2 * width * height)
     pixels = np.frombuffer(data, "<u2").reshape(height, width)

@@ -33,14 +33,18 @@ def read_matrix(text: str) -> Matrix:
     """Read the rows of numbers, without the row and column numbers that may frame them."""
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     if text.count("\n") > _MAX_LINES:
-        raise InputError(f"it is past the limit of {MAX_SIDE} rows; export one frame a file")
+        raise InputError(
+            f"the file is over the limit of {MAX_SIDE} rows; export one frame per file"
+        )
     lines = {
         number: line
         for number, line in enumerate(text.split("\n"), start=1)
         if line.strip(' \t,;"\x1a')
     }
     if any(len(line) > _MAX_LINE_LENGTH for line in lines.values()):
-        raise InputError(f"it is past the limit of {MAX_SIDE} columns; export one row a line")
+        raise InputError(
+            f"the file is over the limit of {MAX_SIDE} columns; export one row per line"
+        )
     first = _first_row(lines)
     delimiter = _delimiter(next(reversed(lines.values())), lines[first])
     width = _with_tabs(lines[first], delimiter).count("\t") + 1
@@ -92,7 +96,9 @@ def _first_row(lines: dict[int, str]) -> int:
             return number
         if (passed := passed + len(line)) > MAX_HEADING:
             break
-    raise InputError("it holds no rows of numbers; export the frame as a temperature table")
+    raise InputError(
+        "the file contains no rows of numbers; export the frame as a temperature table"
+    )
 
 
 def _delimiter(*rows: str) -> str | None:
@@ -125,10 +131,10 @@ def _numbers(lines: dict[int, str]) -> np.ndarray:
     for number, line in lines.items():
         if (cells := line.count("\t") + 1) != width:
             if _is_labelled_row(line, width):
-                raise InputError(f"line {number} starts another frame; export one frame a file")
+                raise InputError(f"line {number} starts another frame; export one frame per file")
             raise InputError(
-                f"line {number} has {cells} values and line {first_number} has {width};"
-                " the file is cut short or edited, so export it again"
+                f"line {number} has {cells} values and line {first_number} has {width}; the file "
+                "is incomplete or was edited, so export it again"
             )
     decimal, grouping = _marks(lines)
     for number, line in lines.items():
@@ -143,15 +149,15 @@ def _marks(lines: dict[int, str]) -> tuple[str, str]:
     if len(used) == 2:
         used = list(decimal_marks({cell for row in rows for cell in row}))
         if len(used) != 1:
-            raise InputError("it mixes decimal points and commas; export it again")
+            raise InputError("the file mixes decimal points and commas; export it again")
     elif used:
         # Only beside whole numbers can the one mark be a thousands separator.
         whole = (n for n, line in lines.items() if line.count(used[0]) <= line.count("\t"))
         number = next((n for n in whole if _UNMARKED.search(lines[n])), None)
         if number and not any(used[0] in decimal_marks(row) for row in rows):
             raise InputError(
-                f"line {number} has whole numbers, so 1{used[0]}050 elsewhere may mean 1050;"
-                " save it without thousands separators"
+                f"line {number} has whole numbers, so 1{used[0]}050 elsewhere may mean 1050; save "
+                "the file without thousands separators"
             )
     return (",", ".") if used == [","] else (".", ",")
 
@@ -165,6 +171,6 @@ def _row(number: int, line: str) -> np.ndarray:
         try:
             values.append(np.nan if is_blank(cell) else float(cell))
         except ValueError:
-            cause = f"{cell[:20]!r} in line {number} is not a number; export it again"
+            cause = f"{cell[:20]!r} in line {number} is not a number; export the file again"
             raise InputError(cause) from None
     return np.array(values)

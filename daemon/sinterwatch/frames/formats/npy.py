@@ -13,7 +13,7 @@ from sinterwatch.frames.limits import check_size
 
 MAGIC = b"\x93NUMPY"
 _CHANNELS = [(), (1,), (3,), (4,)]
-_DAMAGED = "the array is cut short or damaged; copy it again"
+_DAMAGED = "the array is incomplete or damaged; copy it again"
 
 
 def open_npy(file: BinaryIO, unit: StatedUnit | None) -> Stack:
@@ -32,7 +32,9 @@ def open_npy(file: BinaryIO, unit: StatedUnit | None) -> Stack:
             " save numbers as (height, width) or (frames, height, width)"
         )
     if by_columns and length > 1:
-        raise InputError("the stack is in Fortran order; save np.ascontiguousarray of it")
+        raise InputError(
+            "the stack is in Fortran order; convert it with np.ascontiguousarray and save it again"
+        )
     check_size(each[1], each[0])
     start, size = file.tell(), math.prod(each) * dtype.itemsize
 

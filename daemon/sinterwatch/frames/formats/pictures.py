@@ -34,7 +34,7 @@ def read_picture(data: bytes, unit: StatedUnit | None) -> RawFrame:
         image = _FORMATS[data[:2]](file)
         check_size(*image.size)
         if getattr(image, "is_animated", False):
-            raise InputError("the picture is an animation; save one frame a file")
+            raise InputError("the picture is an animation; save one frame per file")
         # A decoder takes the zeros of a half-copied file for picture, so look for its end mark.
         if image.format == "JPEG" and data.find(_JPEG_END, file.tell()) < 0:
             raise EOFError
@@ -47,7 +47,7 @@ def read_picture(data: bytes, unit: StatedUnit | None) -> RawFrame:
         plain = image if image.mode in ("RGB", "I;16") else image.convert("RGB")
         return from_array(np.asarray(plain), unit, time)
     except (OSError, EOFError, SyntaxError, ValueError, TypeError, LookupError, struct.error):
-        raise InputError("the picture is cut short or damaged; copy it again") from None
+        raise InputError("the picture is incomplete or damaged; copy it again") from None
 
 
 def _wide_channels(image: Image.Image, data: bytes) -> np.ndarray:

@@ -65,7 +65,7 @@ def encode(frame: Frame) -> bytearray:
 
 
 def decode(data: bytes) -> Frame:
-    damaged = InputError("the frame is cut short or damaged; copy it again")
+    damaged = InputError("the frame is incomplete or damaged; copy it again")
     if len(data) < _PREFIX.size:
         raise damaged
     _, version, header_bytes, checksum = _PREFIX.unpack_from(data)

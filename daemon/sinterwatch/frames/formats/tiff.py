@@ -22,7 +22,7 @@ from sinterwatch.tables.times import find_time
 logging.getLogger("tifffile").disabled = True
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
-_DAMAGED = "the TIFF is cut short or damaged; copy it again"
+_DAMAGED = "the TIFF is incomplete or damaged; copy it again"
 
 
 def open_tiff(file: BinaryIO, unit: StatedUnit | None) -> Stack:
@@ -61,7 +61,9 @@ def open_tiff(file: BinaryIO, unit: StatedUnit | None) -> Stack:
 def decode_by_opencv(data: bytes) -> np.ndarray:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if pixels is None:
-        raise InputError("the picture is damaged or of a rare kind; save it as a plain TIFF")
+        raise InputError(
+            "the picture is damaged or has an unsupported format; save it as a plain TIFF"
+        )
     return pixels[..., 2::-1] if pixels.ndim == 3 else pixels
 
 
@@ -78,7 +80,7 @@ def _check_page(page: tifffile.TiffPage, file_size: int) -> None:
     if page.is_tiled:
         check_size(page.tilewidth, page.tilelength)
     if page.samplesperpixel > 4:
-        raise InputError("the TIFF holds its frames as channels; save them as pages")
+        raise InputError("the TIFF stores its frames as channels; save them as pages")
     if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > file_size:
         raise InputError(_DAMAGED)
 

@@ -49,7 +49,9 @@ class FolderSource:
         while True:
             paths = find_frames(settings.path)
             if not paths:
-                raise InputError(f'{settings.path} {NO_FRAMES}; to wait, set at_end = "follow"')
+                raise InputError(
+                    f'{settings.path} {NO_FRAMES}; to wait for frames, set at_end = "follow"'
+                )
             last, _, number = (self._after or "").rpartition("#")
             if number.isdecimal() and Path(last) in paths:  # it was inside a sequence
                 yield from read_frames(Path(last), settings.unit, settings.fps, int(number))

@@ -155,9 +155,9 @@ class Follower:
         pixels = frame.pixels
         if _is_table(frame) and self._shape and self._shape[1] == pixels.shape[1]:
             if len(pixels) < self._shape[0]:
-                return f"it stops after {len(pixels)} of {self._shape[0]} rows"
+                return f"the file ends after {len(pixels)} of {self._shape[0]} rows"
         elif frame.unit != "colour" and pixels[0].any() and not pixels[-1].any():
-            return "its end is all zeros, as in a file that was never finished"
+            return "the last row is all zeros, so the file is probably incomplete"
         return None
 
     def _is_first_table(self, frame: Frame, file: _WatchedFile) -> bool:

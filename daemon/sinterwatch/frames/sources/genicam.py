@@ -24,7 +24,9 @@ def write_feature(device: Any, write: str) -> None:
     name, has_value, value = (part.strip() for part in write.partition("="))
     node = device.get_feature(name)
     if node is None:
-        raise InputError(f"the camera has no feature {name}; `sinterwatch probe` lists its own")
+        raise InputError(
+            f"the camera has no feature {name}; `sinterwatch probe` lists the available features"
+        )
     if isinstance(node, Aravis.GcCommand) == bool(has_value):
         form = name if has_value else f"{name}=VALUE"
         raise InputError(f'write the feature {name} as "{form}"')
@@ -45,7 +47,7 @@ def write_feature(device: Any, write: str) -> None:
         else:
             device.set_string_feature_value(name, value)
     except (ValueError, OverflowError):
-        raise InputError(f"{value!r} is not a value that the feature {name} can hold") from None
+        raise InputError(f"{value!r} is not a valid value for the feature {name}") from None
     except GLib.Error as error:
         raise InputError(f"the camera refused {write!r}: {error.message}") from None
 

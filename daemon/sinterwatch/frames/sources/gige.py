@@ -23,8 +23,8 @@ _MAX_WAITING = 8  # with more frames than this waiting, drop them all and go on 
 _SOCKET_BUFFER_BYTES = 4 * 2**20  # with less, a 1024x768 frame overruns it now and then
 _BLOCK_IDS = 2**16 - 1  # they count from 1 and wrap round
 _INCOMPLETE = (
-    "sends frames, but none arrives whole; check the network, net.core.rmem_max"
-    " and the feature GevSCPSPacketSize"
+    "sends frames, but none arrives complete; check the network, net.core.rmem_max and the "
+    "feature GevSCPSPacketSize"
 )
 _SILENT = "sends no frames; check its cable, power and trigger, and that no firewall drops UDP"
 
@@ -44,8 +44,8 @@ class GigeSource:
             ) from None
         if not self._device.is_controller():
             raise InputError(
-                f"another program controls {settings.shown}, or did until a few seconds ago;"
-                " close that one first"
+                f"another program controls {settings.shown}, or did until a few seconds ago; "
+                "close that program first"
             )
         try:
             self._start()
@@ -104,7 +104,9 @@ class GigeSource:
             write_feature(device, write)
         pixel_format = camera.get_pixel_format_as_string()
         if pixel_format not in _FORMATS:
-            raise InputError(f"it sends {pixel_format}; set PixelFormat to {' or '.join(_FORMATS)}")
+            raise InputError(
+                f"the camera sends {pixel_format}; set PixelFormat to {' or '.join(_FORMATS)}"
+            )
         self._dtype = _FORMATS[pixel_format]
         check_size(*camera.get_region()[2:])
         self._info = CameraInfo(serial=self._serial())
@@ -154,7 +156,9 @@ def socket_buffer_advice() -> str | None:
         granted = trial.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // 2  # it reports twice
     if granted >= _SOCKET_BUFFER_BYTES:
         return None
-    return f"frames may be lost: raise net.core.rmem_max from {granted} to {_SOCKET_BUFFER_BYTES}"
+    return (
+        f"frames may be lost: increase net.core.rmem_max from {granted} to {_SOCKET_BUFFER_BYTES}"
+    )
 
 
 def _cause(error: Exception) -> str:

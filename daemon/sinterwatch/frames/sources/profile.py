@@ -66,7 +66,7 @@ class CameraProfile:
         if self._unchecked > FRAMES_BETWEEN_CHECKS:
             if palette.distance(picture) > MAX_DISTANCE:
                 raise InputError(
-                    "its colours are not those of the stated palette; name another,"
-                    " or give a picture of the camera's colour bar"
+                    "the colours do not match the stated palette; choose another palette, or "
+                    "give a picture of the camera's colour bar"
                 )
             self._unchecked = 0

@@ -102,9 +102,11 @@ class StreamSource:
     def _open_device(self) -> cv2.VideoCapture:
         path = self._settings.path
         if not path.exists():
-            raise InputError(f"{path} is not there; check that the device is plugged in")
+            raise InputError(f"{path} does not exist; check that the device is plugged in")
         if not os.access(path, os.R_OK | os.W_OK):
-            raise InputError(f"{path} may not be opened; add the user to the group video")
+            raise InputError(
+                f"{path} cannot be opened (permission denied); add the user to the group video"
+            )
         video = cv2.VideoCapture(str(path), cv2.CAP_V4L2)
         if not video.isOpened():
             raise InputError(f"{path} gives no video; check that no other program is using it")

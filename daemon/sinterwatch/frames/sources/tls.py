@@ -18,15 +18,15 @@ def verify(connection: socket.socket, settings: SourceSettings, ca_file: str) ->
     """FFmpeg verifies its own connection too, but does not say why it refuses one."""
     # Not the default context, which from Python 3.13 refuses certificates that FFmpeg accepts.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    with explain_os_error(f"ca_file {ca_file} cannot be used", "name a file of PEM certificates"):
+    with explain_os_error(f"ca_file {ca_file} cannot be used", "give a file of PEM certificates"):
         context.load_verify_locations(ca_file)
-    remedy = "check the port, and that the camera has TLS 1.2 or later switched on"
-    with explain_os_error(f"{settings.shown} does not answer in TLS", remedy):
+    remedy = "check the port, and that the camera has TLS 1.2 or later enabled"
+    with explain_os_error(f"{settings.shown} does not answer with TLS", remedy):
         try:
             context.wrap_socket(connection, server_hostname=settings.address[0]).close()
         except ssl.SSLCertVerificationError as error:
             raise InputError(
                 f"the certificate of {settings.shown} is refused "
-                f"({error.verify_message.rstrip('.')}): it must be in date, name this host, "
-                "and be in the camera's ca_file or signed by one that is"
+                f"({error.verify_message.rstrip('.')}): it must be valid today and name this "
+                "host. The certificate or its authority must be in the camera's ca_file"
             ) from None

@@ -59,10 +59,10 @@ class VideoSource:
                 if isinstance(item, Unreadable):  # every other frame would say the same
                     return
             if number == 1:
-                raise InputError(f"{settings.path} holds no frame that can be decoded")
+                raise InputError(f"{settings.path} contains no frame that can be decoded")
             # The length is only an estimate in some containers.
             if seconds < 0.95 * self.length / self._rate - 1:
-                cause = f"the video breaks off after {number - 1} of {self.length} frames"
+                cause = f"the video ends early, after {number - 1} of {self.length} frames"
                 yield Unreadable(f"{settings.path}#{number}", cause)
             if settings.at_end != "loop":
                 return
@@ -79,7 +79,9 @@ class VideoSource:
             raise InputError(f"{path}: there is no such file; check the path")
         video = open_video(f"file:{path}", _READ_SECONDS, live=False)
         if not video.isOpened():
-            raise InputError(f"{path}: it is unfinished, damaged or not a video; copy it again")
+            raise InputError(
+                f"{path}: the file is incomplete, damaged or not a video; copy it again"
+            )
         check_size(
             int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT))
         )
