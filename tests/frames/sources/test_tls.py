@@ -59,7 +59,7 @@ def test_a_port_without_tls_is_named_and_a_source_without_it_takes_no_ca_file():
     with mjpeg_camera() as url:
         with pytest.raises(InputError, match="does not answer with TLS"):
             first_frame(url.replace("http", "https"))
-        with pytest.raises(ValueError, match="needs an rtsps:.* or https:"):
+        with pytest.raises(ValueError, match="ca_file needs an rtsps:// or https:// source"):
             first_frame(url, "own.pem")
 
 
