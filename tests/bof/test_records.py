@@ -162,7 +162,7 @@ def test_nested_fields_are_kept_under_their_paths_and_names_may_be_jmespaths():
 @pytest.mark.parametrize(
     ("quality", "good", "value"),
     [
-        *((each, [], 5) for each in ("GOOD", "ok", True, 192, "192", None)),
+        *((each, [], 5) for each in ("GOOD", "ok", True, 1, 192, "192", 192.0, None)),
         *((each, [], None) for each in ("bad", "Uncertain", False, 0, 64, [1])),
         (0, [0], 5),
         (192, [0], None),

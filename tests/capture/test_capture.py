@@ -14,11 +14,12 @@ import pytest
 
 from sinterwatch.capture import event_queue
 from sinterwatch.capture.capture import Capture
-from sinterwatch.capture.channel import Preview, ReplayEnded
+from sinterwatch.capture.channel import Checkpoint, Preview, ReplayEnded, StartMessage
+from sinterwatch.capture.child import CaptureLoop
 from sinterwatch.capture.memory import CaptureMemory, MemoryUpdate
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.frames.files import write_frame
-from sinterwatch.frames.frame import Frame
+from sinterwatch.frames.frame import FollowedFile, Frame
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.messages.envelope import utc_now
 from sinterwatch.messages.sinter import Health
@@ -133,6 +134,8 @@ def remember(memory, events):
     for event in events:
         if isinstance(event, MemoryUpdate):
             memory.apply(event)
+        elif isinstance(event, SelectedFrame):
+            memory.apply(MemoryUpdate.for_verdict(event))
 
 
 def test_a_followed_film_gives_each_pallet_once_through_a_kill_and_a_restart(tmp_path):
@@ -152,6 +155,31 @@ def test_a_followed_film_gives_each_pallet_once_through_a_kill_and_a_restart(tmp
     assert np.diff([key.time.timestamp() for key in keys]) == pytest.approx([20, 20], abs=8)
     assert all(key.followed.is_old for key in keys)
     assert HEALTHY not in events
+
+
+def test_a_followed_film_loses_no_pallet_wherever_the_daemon_is_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr("sinterwatch.capture.child.MAX_UNSAVED_FILES", 9)
+    settings = CaptureSettings(source=str(tmp_path), at_end="follow", select="key-frame")
+    options = site("pallets=2&fps=2&period=40&states=normal&doubles=0")
+    frames = [
+        replace(frame, followed=FollowedFile(number, frame.time, is_old=True))
+        for number, frame in enumerate(film(options))
+    ]
+
+    def play(memory):
+        loop = CaptureLoop(None, StartMessage(settings, Checkpoint(), memory, False, 0))
+        return [e for f in frames if f.followed.id not in memory.files for e in loop._see(f)]
+
+    def keys(events):
+        return [event.frame.clock for event in events if isinstance(event, SelectedFrame)]
+
+    memory = CaptureMemory()
+    events = play(memory)
+    assert len(keys(events)) == 2
+    assert any(isinstance(event, MemoryUpdate) and event.files_done for event in events)
+    for committed, event in enumerate(events, start=1):
+        remember(memory, [event])
+        assert keys(events[:committed] + play(memory)) == pytest.approx(keys(events), abs=3)
 
 
 def test_clean_faces_are_kept_until_the_camera_measures_otherwise():

@@ -14,7 +14,7 @@ from sinterwatch.plc.tags import QUALITIES, tag_table
 from sinterwatch.plc.values import read_tags
 from sinterwatch.service.register_layout import dump_layout, next_layout
 from tests.metrics.test_metrics import a_plant, a_verdict
-from tests.support.alarms import heat_result
+from tests.support.alarms import ControlRoom, heat_result
 
 SOURCES = tag_table(Layout({"strand1": 100}, {"A": 5000}), {"strand1": 24}, bof=True)
 
@@ -39,6 +39,23 @@ def test_the_registers_say_what_the_overview_does():
     assert expected.items() <= registers(plant).items()
     later = registers(replace(plant, time=plant.time + timedelta(seconds=1801)))
     assert (later[5000], later[5001]) == (0, 32768)
+
+
+def test_estimated_temperatures_and_a_simulated_camera_are_marked():
+    verdict = a_verdict()
+    layer = verdict.red_layer.model_copy(update={"approximate": True})
+    estimated = a_plant(verdict=verdict.model_copy(update={"red_layer": layer}), origin="simulated")
+    unmeasured = a_plant(verdict=verdict.model_copy(update={"red_layer": None}))
+    found = [registers(plant) for plant in (a_plant(), estimated, unmeasured)]
+    assert [(each[114], each[115]) for each in found] == [(0, 1), (1, 0), (65535, 1)]
+
+
+def test_a_converter_without_a_name_has_its_alarms_in_its_own_block():
+    room, plant = ControlRoom(), a_plant()
+    room.system.on_heat(heat_result(1, cold=0.7, converter=None), {"too_cold": 0.5}, [], room.now)
+    sources = tag_table(Layout({}, {"default": 5000, "A": 5100}), {}, bof=True)
+    tags = read_tags(sources, replace(plant, alarms=room.system.alarms()), plant.time, 1800)
+    assert [encode(tags, ModbusSettings())[each] for each in (16, 5006, 5106)] == [1, 1, 0]
 
 
 def test_a_verdict_past_its_time_is_unknown():

@@ -21,3 +21,13 @@ def test_a_table_is_followed_and_its_faults_are_named(tmp_path):
     value, fault = look()
     assert value == 9.5
     assert "row 5: 'later' is not a time" in fault
+
+    away = path.rename(tmp_path / "away")  # as when a share is unmounted
+    look()
+    assert "cannot read" in look()[0]
+    away.rename(path)
+    look()
+    assert look()[:3] == [8.1, 8.25, 9.5]
+
+    path.write_text("Time;FeO\n04.03.2026 06:00;\n")
+    assert [look(), look()] == [[], [None]]

@@ -58,6 +58,7 @@ def test_values_are_taken_as_plants_send_them(name, content, keys, value):
         ("running", kepware(("Strand.Run", False, False)), {"path": RUN}, "bad quality"),
         ("speed", {"value": 0, "quality": "Bad_NotConnected"}, {"path": "value"}, "bad quality"),
         ("speed", {"v": 0, "ok": 0}, {"path": "v", "quality_path": "ok"}, "bad quality"),
+        ("speed", {"v": 0, "q": 0.0}, {"path": "v"}, "bad quality"),
         ("speed", {"speed": None}, {"path": "speed"}, "empty"),
         ("speed", b"", {}, "empty"),
         ("speed", b"NaN", {}, "not a finite number"),
@@ -94,6 +95,13 @@ def test_one_message_may_hold_many_samples():
         (datetime(2026, 3, 4, 1, tzinfo=UTC), 8.2),
         (datetime(2026, 3, 4, 3, tzinfo=UTC), 8.4),
     ]
+
+
+def test_a_result_that_is_not_analysed_yet_is_no_fault():
+    rows = [{"at": "2026-03-04T02:00Z", "FeO": None}, {"at": "2026-03-04T04:00Z", "FeO": 8.4}]
+    assert read("feo", rows[0], path="FeO", time_path="at", lag_seconds=0) == []
+    (result,) = read("feo", rows, path="[].FeO", time_path="[].at", lag_seconds=0)
+    assert (result.time.hour, result.value) == (4, 8.4)
 
 
 KEYS = st.sampled_from(["values", "id", "v", "q", "running", "speed", "timestamp"])

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from sinterwatch.bof.settings import RecordSettings
-from sinterwatch.tables.cells import as_text, fold
+from sinterwatch.tables.cells import fold
 from sinterwatch.tables.json_paths import find
+from sinterwatch.tables.quality import is_good, quality_text
 
 _VALUE_KEYS, _QUALITY_KEYS = ("value", "v"), ("quality", "q")
-_OPC_DA_GOOD = range(192, 256)
 
 
 class Pairs(tuple[tuple[str, Any], ...]):
@@ -64,13 +64,12 @@ def _measured(value: Any, settings: RecordSettings) -> Any:
         return value
     parts = {fold(name): each for name, each in value.items()}
     quality = next((parts[key] for key in _QUALITY_KEYS if key in parts), None)
-    if quality is not None and not _is_good(fold(as_text(quality)), settings):
+    if quality is not None and not _counts(quality, settings):
         return None
     return next(parts[key] for key in _VALUE_KEYS if key in parts)
 
 
-def _is_good(quality: str, settings: RecordSettings) -> bool:
+def _counts(quality: object, settings: RecordSettings) -> bool:
     if settings.good_qualities:
-        return quality in {fold(str(each)) for each in settings.good_qualities}
-    is_opc_code = quality in map(str, _OPC_DA_GOOD)
-    return is_opc_code or quality.startswith("good") or quality in ("ok", "true")
+        return quality_text(quality) in map(quality_text, settings.good_qualities)
+    return is_good(quality)

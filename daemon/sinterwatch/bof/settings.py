@@ -39,8 +39,8 @@ class RecordSettings(Settings):
     )
     good_qualities: list[int | str] = Field(
         default=[],
-        description="The qualities at which a {value, quality} pair counts. "
-        'By default "good", "ok", true and 192 to 255.',
+        description="The qualities for which a {value, quality} pair is used. "
+        'Default: "good", "ok", true, 1 and 192 to 255.',
     )
     units: dict[str, Conversion] = Field(
         default={},

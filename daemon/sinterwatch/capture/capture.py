@@ -185,8 +185,7 @@ class Capture:
     def _put(self, event: CaptureEvent) -> None:
         """The copy of the memory keeps step with the queue, for the next process to start from."""
         if isinstance(event, SelectedFrame | Unreadable):
-            item = event.frame if isinstance(event, SelectedFrame) else event
-            self._memory.apply(MemoryUpdate.for_verdict(item))
+            self._memory.apply(MemoryUpdate.for_verdict(event))
         elif isinstance(event, MemoryUpdate):
             self._memory.apply(event)
             if not self._remembers:

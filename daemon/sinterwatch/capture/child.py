@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 import time
+from collections import deque
 from contextlib import closing, suppress
 from dataclasses import replace
 
@@ -36,6 +37,7 @@ PREVIEW_SECONDS = 1.0
 PREVIEW_WIDTH = 512
 CHECKPOINT_SECONDS = 20.0
 MAX_UNSAVED_FILES = 200  # that the gate has passed over; after a kill it sees them again
+LEAD_IN_SECONDS = 20.0  # of frames that a new gate needs before a fall, to notice it
 # Trying again here is cheaper than a new process. After the last, one clears up any leak.
 RETRY_SECONDS = (0.5, 1, 2, *[4] * 100)
 _PR_SET_PDEATHSIG = 1
@@ -58,7 +60,7 @@ class CaptureLoop:
         self._progress = FolderProgress(
             start.memory.files, state.first_followed, start.started, not settings.every_frame
         )
-        self._passed: list[int] = []
+        self._passed: deque[tuple[float, int]] = deque()  # clock and id of files not yet done
         self._stopping = threading.Event()
         self._health: Health | None = None
         self._taken = self._old = self._dropped = 0
@@ -115,8 +117,10 @@ class CaptureLoop:
         selected, old = self._selector.see(frame), is_old(frame)
         self._old += old
         if frame.followed and not self._settings.every_frame:
-            self._passed.append(frame.followed.id)
-        events = self._remember(has_verdict=selected is not None)
+            self._passed.append((frame.clock, frame.followed.id))
+        if selected is not None and self._passed:
+            selected = replace(selected, files_passed=self._take_passed(math.inf))
+        events = self._remember(frame.clock)
         if not old and self._selector.health != self._health:
             self._health = self._selector.health
             events.append(self._health)
@@ -128,16 +132,27 @@ class CaptureLoop:
             events.append(Preview(replace(frame, pixels=frame.pixels[::step, ::step].copy())))
         return events
 
-    def _remember(self, *, has_verdict: bool) -> list[CaptureEvent]:
+    def _remember(self, clock: float) -> list[CaptureEvent]:
         monitor, before = self._selector.monitor, self._state
         if monitor.health.condition != "starting" and monitor.state != before.health:
             self._state = replace(before, health=monitor.state)
         faces = monitor.take_new_faces()
-        files_due = len(self._passed) >= (1 if has_verdict else MAX_UNSAVED_FILES)
-        if self._state is before and not faces and not files_due:
+        files = self._take_passed(clock - LEAD_IN_SECONDS) if self._files_are_due(clock) else ()
+        if self._state is before and not faces and not files:
             return []
-        passed, self._passed = tuple(self._passed), []
-        return [MemoryUpdate(self._state, faces=faces, files_done=passed)]
+        return [MemoryUpdate(self._state, faces=faces, files_done=files)]
+
+    def _files_are_due(self, clock: float) -> bool:
+        """The files of a pallet in progress are never done: after a restart it is found again."""
+        if len(self._passed) <= MAX_UNSAVED_FILES or self._selector.is_searching:
+            return False
+        return self._passed[MAX_UNSAVED_FILES][0] < clock - LEAD_IN_SECONDS
+
+    def _take_passed(self, before: float) -> tuple[int, ...]:
+        files = []
+        while self._passed and self._passed[0][0] < before:
+            files.append(self._passed.popleft()[1])
+        return tuple(files)
 
     def _report(self, events: list[CaptureEvent]) -> None:
         now = time.monotonic()

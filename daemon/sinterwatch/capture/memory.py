@@ -5,10 +5,10 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 
 from sinterwatch.capture.settings import CaptureSettings
-from sinterwatch.frames.frame import Frame
 from sinterwatch.frames.sources.base import Unreadable
 from sinterwatch.sinter.fouling import REMEMBERED_FACES, FaceSummary
 from sinterwatch.sinter.health import HealthState
+from sinterwatch.sinter.selector import SelectedFrame
 
 FORMAT_VERSION = 1
 # After a change of one of these, pictures cannot be compared with earlier ones.
@@ -43,9 +43,12 @@ class MemoryUpdate:
     files_forgotten: tuple[int, ...] = ()
 
     @classmethod
-    def for_verdict(cls, item: Frame | Unreadable) -> "MemoryUpdate":
+    def for_verdict(cls, item: SelectedFrame | Unreadable) -> "MemoryUpdate":
         """To be committed with the item's verdict, so that a kill neither loses nor repeats it."""
-        return cls(files_done=(item.followed.id,) if item.followed else ())
+        if isinstance(item, SelectedFrame) and item.files_passed:
+            return cls(files_done=item.files_passed)
+        file = (item.frame if isinstance(item, SelectedFrame) else item).followed
+        return cls(files_done=(file.id,) if file else ())
 
 
 @dataclass(slots=True)

@@ -26,7 +26,7 @@ from sinterwatch.messages.sinter import Verdict
 
 log = logging.getLogger(__name__)
 
-MAX_WAITING_VERDICTS = 10_000
+MAX_WAITING_VERDICTS = MAX_WAITING_HISTORY = 10_000
 RESUME_AT_FREE_BYTES = 1_000_000  # or a small write would succeed, and the next fail again
 
 Statement = tuple[str, tuple[object, ...]]
@@ -41,8 +41,10 @@ class Journal:
         self.on_new_file: list[Callable[[], None]] = []  # to save again what a corrupt file held
         self.failures: list[Exception] = []  # of writes that can never succeed, and were dropped
         self._damage: str | None = None
+        self._dropped = 0
         self._path = state_dir / FILE_NAME
         self._waiting: dict[Hashable, Statement] = {}
+        self._history: dict[Hashable, None] = {}  # the keys of those that may be dropped, in order
         self._verdicts: deque[Statement] = deque(maxlen=MAX_WAITING_VERDICTS)
         try:
             self._open()
@@ -56,6 +58,16 @@ class Journal:
     def write(self, sql: str, *values: object, key: Hashable = None) -> None:
         """A write replaces a waiting one with the same key, which bounds what can pile up."""
         self._waiting[key or object()] = (sql, values)
+        self._history.pop(key, None)
+
+    def write_history(self, sql: str, *values: object, key: Hashable = None) -> None:
+        """As `write`, but while the disk refuses writes, only the newest of these are kept."""
+        if (key := key or object()) not in self._waiting:
+            self._history[key] = None
+        self._waiting[key] = (sql, values)
+        while not self.writable and len(self._history) > MAX_WAITING_HISTORY:
+            del self._history[oldest := next(iter(self._history))]
+            self._dropped += self.cancel(oldest)
 
     def cancel(self, key: Hashable) -> bool:
         return self._waiting.pop(key, None) is not None
@@ -65,21 +77,22 @@ class Journal:
         row = (verdict.id, verdict.camera, verdict.time.timestamp(), verdict.state, verdict.quality)
         burn = (layer.thickness, layer.peak_celsius) if layer else (None, None)
         sql = "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+        self._dropped += len(self._verdicts) == MAX_WAITING_VERDICTS
         self._verdicts.append((sql, (*row, *burn, payload)))
 
     def add_event(self, event: Event, payload: str) -> None:
         row = (event.id, event.alarm, event.time.timestamp(), event.event, payload)
-        self.write("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", *row)
+        self.write_history("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", *row)
 
     def add_action(self, user: str, action: str, detail: str) -> None:
         log.info("action", extra={"user": user, "action": action, "detail": detail})
         row = (utc_now().timestamp(), user, action, detail)
-        self.write("INSERT INTO actions VALUES (NULL, ?, ?, ?, ?)", *row)
+        self.write_history("INSERT INTO actions VALUES (NULL, ?, ?, ?, ?)", *row)
 
     def add_answer(self, key: str, payload: str) -> None:
         """Remember an answer, so that a message that comes again gets no second, different one."""
         sql = "INSERT OR REPLACE INTO answered VALUES (NULL, ?, ?, ?)"
-        self.write(sql, key, utc_now().timestamp(), payload, key=("answered", key))
+        self.write_history(sql, key, utc_now().timestamp(), payload, key=("answered", key))
 
     def get_answer(self, key: str) -> str | None:
         if unwritten := self._waiting.get(("answered", key)):
@@ -132,9 +145,10 @@ class Journal:
         self.failures += failures
         self._verdicts.clear()
         self._waiting.clear()
+        self._history.clear()
         if wrote and not self.writable:
-            log.info("journal is writable again")
-            self.writable = True
+            log.info("journal is writable again", extra={"rows_dropped": self._dropped})
+            self.writable, self._dropped = True, 0
         return True
 
     def close(self) -> None:

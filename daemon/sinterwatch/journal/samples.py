@@ -22,11 +22,12 @@ _ADD = """
 _SELECT = "SELECT time, value FROM samples WHERE camera = ? AND name = ? AND time BETWEEN ? AND ?"
 
 
-def add_sample(journal: Journal, reading: Reading) -> None:
-    """A later result for the same sample time is a correction."""
+def add_sample(journal: Journal, reading: Reading, *, durable: bool = False) -> None:
+    """A later result for the same sample time is a correction. A durable one is never dropped."""
     if reading.time and reading.value is not None:
         sample = (reading.camera, reading.name, reading.time.timestamp())
-        journal.write(_ADD, *sample, json.dumps(reading.value), key=sample)
+        write = journal.write if durable else journal.write_history
+        write(_ADD, *sample, json.dumps(reading.value), key=sample)
 
 
 def laboratory_results(

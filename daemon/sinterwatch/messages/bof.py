@@ -6,6 +6,8 @@ from pydantic import Field
 
 from sinterwatch.messages.envelope import Message, UtcTime
 
+DEFAULT_CONVERTER = "default"  # for heats that name none
+
 
 class HeatRevision(Message):
     """Without a model, this is all that the journal keeps beside a heat's fields."""
@@ -59,7 +61,7 @@ class LatestResult(HeatResult):
 
     @property
     def converter_name(self) -> str:
-        return self.converter or "default"
+        return self.converter or DEFAULT_CONVERTER
 
 
 class Drift(NamedTuple):

@@ -41,7 +41,7 @@ class Reading:
     camera: str
     name: str
     value: SignalValue | None
-    problem: str | None = None  # why it has no value
+    problem: str | None = None  # why it has no value; with neither, its source works again
     time: datetime | None = None  # its own, if it has one
     repeated: bool = False  # the broker kept it, so it may be old
 
@@ -49,6 +49,7 @@ class Reading:
 @dataclass(frozen=True)
 class SignalInput(Input):
     readings: Sequence[Reading]
+    durable: bool = False  # the sender keeps it until it is acknowledged
 
 
 @dataclass(frozen=True)

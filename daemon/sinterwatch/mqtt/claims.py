@@ -29,6 +29,7 @@ class BrokerRecord(BaseModel):
     held_at: UtcTime | None = None
     session: str | None = None
     subscribed: bool = False  # the broker should have a session that keeps heats for us
+    laboratory_subscribed: bool = False  # and one that keeps laboratory results
 
     @property
     def current_claim(self) -> Claim | None:

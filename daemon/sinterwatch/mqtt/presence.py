@@ -64,9 +64,7 @@ class Presence:
 
     @property
     def own_session(self) -> str:
-        """Its client id names the prefix, so that no other prefix gets this one's heats."""
-        digest = hashlib.sha256(self.settings.prefix.encode()).hexdigest()[:8]
-        return f"{SHARED_SESSION}-{digest}" if self.settings.client_id else SHARED_SESSION
+        return self.session_for(SHARED_SESSION)
 
     @property
     def session(self) -> str:
@@ -78,6 +76,11 @@ class Presence:
         heard = self._rival_heard
         rival_left = heard is not None and time.monotonic() - heard > 2 * HEARTBEAT_SECONDS
         return rival_left or (self._is_live() and not self.file.record.claim)
+
+    def session_for(self, role: str) -> str:
+        """Its client id names the prefix and not the machine, so a moved daemon finds its queue."""
+        digest = hashlib.sha256(self.settings.prefix.encode()).hexdigest()[:8]
+        return f"{role}-{digest}" if self.settings.client_id else role
 
     def status(self, state: Literal["online", "offline"]) -> str:
         valid_until = utc_now() + timedelta(seconds=VALID_SECONDS)

@@ -15,22 +15,23 @@ from sinterwatch.signals.payloads import Payload
 from sinterwatch.signals.settings import Signal
 from sinterwatch.signals.values import unknown
 
+Post = Callable[[SignalInput], None]
+
 
 class SignalClient(ReconnectingClient):
-    """Laboratory results wait at the broker while the daemon is away. Live values must not."""
+    """Live values. They are of no use later, so the broker keeps none while the daemon is away."""
 
-    def __init__(
-        self, presence: Presence, signals: Sequence[Signal], post: Callable[[SignalInput], None]
-    ) -> None:
+    name = "signals"
+    _qos = 0
+
+    def __init__(self, presence: Presence, signals: Sequence[Signal], post: Post) -> None:
         super().__init__(presence, Callbacks(*[lambda *_: None] * 6), [])
         self._signals, self._post = signals, post
-        self._durable = signals[0].settings.is_laboratory
-        self.name = "laboratory" if self._durable else "signals"
         self._refused: dict[str, float] = {}  # by topic, when to ask again
 
     def _new_connection(self) -> Connection:
-        settings, role = self._presence.settings, f"{self._presence.instance}-{self.name}"
-        return Connection(settings, role, self._receive, keep_session=self._durable, prefix="")
+        role = f"{self._presence.instance}-{self.name}"
+        return Connection(self._presence.settings, role, self._receive, prefix="")
 
     def _subscribe(self, connection: Connection, topics: Sequence[str]) -> None:
         for topic in sorted(_topics(self._signals) - self._refused.keys()):
@@ -41,32 +42,78 @@ class SignalClient(ReconnectingClient):
             self._ask_for(connection, topic)
 
     def _ask_for(self, connection: Connection, topic: str) -> None:
+        ours = [each for each in self._signals if each.settings.topic == topic]
         try:
-            connection.subscribe([topic], qos=int(self._durable))
-            self._refused.pop(topic, None)
+            connection.subscribe([topic], qos=self._qos)
         except RefusedError as error:
             self._refused[topic] = time.monotonic() + RETRY_DENIED_SECONDS
-            self._post(SignalInput(_refusals(self._signals, topic, error)))
+            self._report(ours, str(error))
+        else:
+            if self._refused.pop(topic, None):
+                self._on_allowed(ours)
+
+    def _on_allowed(self, signals: Sequence[Signal]) -> None:
+        """A live signal stays unknown until its next value."""
 
     def _on_failure(self, error: BrokerError) -> None:
-        if not self._durable:
-            problem = "no value has arrived since the broker connection was lost"
-            self._post(SignalInput([unknown(each, problem) for each in self._signals]))
+        self._report_outage()
         super()._on_failure(error)
+
+    def _report_outage(self) -> None:
+        self._report(self._signals, "no value has arrived since the broker connection was lost")
+
+    def _report(self, signals: Sequence[Signal], problem: str | None) -> None:
+        self._post(SignalInput([Reading(s.camera, s.name, None, problem) for s in signals]))
 
     def _receive(self, delivery: Delivery) -> None:
         if readings := _readings(self._signals, delivery):
-            self._post(SignalInput(readings, ack=delivery.ack))
+            self._post(SignalInput(readings, delivery.qos > 0, ack=delivery.ack))
         else:
             delivery.ack()
 
 
-def signal_clients(
-    presence: Presence, signals: Sequence[Signal], post: Callable[[SignalInput], None]
-) -> list[SignalClient]:
+class LaboratoryClient(SignalClient):
+    """Results wait in the broker's session until each is acknowledged, as heats do."""
+
+    name = "laboratory"
+    _qos = 1
+
+    def step(self) -> None:
+        # Connecting sooner would take the session away from the prefix's rightful holder.
+        if self.connection or self._connecting or self._presence.claimed.wait(0.5):
+            super().step()
+
+    def _new_connection(self) -> Connection:
+        settings, role = self._presence.settings, self._presence.session_for(self.name)
+        return Connection(settings, role, self._receive, keep_session=True, prefix="")
+
+    def _on_open(self, connection: Connection) -> None:
+        if self._presence.file.record.laboratory_subscribed and not connection.session_present:
+            lost = "the broker has lost the daemon's session, so results may be missing"
+            self._report(self._signals, lost)
+        elif self.problem:
+            self._on_allowed(self._signals)
+
+    def _subscribe(self, connection: Connection, topics: Sequence[str]) -> None:
+        super()._subscribe(connection, topics)
+        self._presence.file.update(laboratory_subscribed=True)
+
+    def _on_allowed(self, signals: Sequence[Signal]) -> None:
+        self._report(signals, None)
+
+    def _report_outage(self) -> None:
+        """Results are rare, so a refused login would otherwise look like a quiet laboratory."""
+        if self.problem:
+            self._report(self._signals, self.problem)
+
+
+def signal_clients(presence: Presence, signals: Sequence[Signal], post: Post) -> list[SignalClient]:
     ours = [each for each in signals if each.settings.topic]
-    groups = ([s for s in ours if s.settings.is_laboratory == kind] for kind in (False, True))
-    return [SignalClient(presence, group, post) for group in groups if group]
+    groups = {
+        SignalClient: [each for each in ours if not each.settings.is_laboratory],
+        LaboratoryClient: [each for each in ours if each.settings.is_laboratory],
+    }
+    return [client(presence, group, post) for client, group in groups.items() if group]
 
 
 def listen_briefly(
@@ -86,7 +133,7 @@ def listen_briefly(
             try:
                 connection.subscribe([topic], qos=0)
             except RefusedError as error:
-                keep(_refusals(signals, topic, error))
+                keep([unknown(s, str(error)) for s in signals if s.settings.topic == topic])
         while len(found) < len(signals) and time.monotonic() < deadline:
             connection.poll(0.2)
     return found
@@ -94,10 +141,6 @@ def listen_briefly(
 
 def _topics(signals: Sequence[Signal]) -> set[str]:
     return {each.settings.topic for each in signals if each.settings.topic}
-
-
-def _refusals(signals: Sequence[Signal], topic: str, error: RefusedError) -> list[Reading]:
-    return [unknown(each, str(error)) for each in signals if each.settings.topic == topic]
 
 
 def _readings(signals: Sequence[Signal], delivery: Delivery) -> list[Reading]:

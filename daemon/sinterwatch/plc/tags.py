@@ -77,6 +77,8 @@ _CAMERA = (
     Tag("evenness", 11, "number", "1 when every zone is equally thick", "", 1000),
     Tag("thickness_mm", 12, "number", "The red layer's thickness", "mm"),
     Tag("height_mm", 13, "number", "The height of the red layer's centre above the grate", "mm"),
+    Tag("approximate", 14, "whole", "1 if the temperatures are estimated from a picture's colours"),
+    Tag("live", 15, "whole", "1 for a live camera, 0 for a replay or a simulation"),
     Tag("state", None, "text", "The class's name"),
     Tag("quality", None, "text", "The verdict's quality"),
 )

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sinterwatch.alarms.conditions import DAEMON
+from sinterwatch.alarms.conditions import BOF, DAEMON
 from sinterwatch.bof.labels import TOO_COLD, TOO_HOT
 from sinterwatch.messages.alarms import Alarm
-from sinterwatch.messages.bof import HeatResult
+from sinterwatch.messages.bof import DEFAULT_CONVERTER, HeatResult
 from sinterwatch.overview import CameraOverview, Overview
 from sinterwatch.plc.tags import (
+    CONVERTER_ALARMS,
     HEARTBEAT,
     OTHER_ALARM_BIT,
     QUALITIES,
@@ -69,6 +70,7 @@ def _camera(camera: CameraOverview, now: datetime) -> Iterator[Field]:
     yield "quality_code", QUALITIES.index(quality)
     yield "health", camera.health.status
     yield "pallets", camera.pallets
+    yield "live", camera.origin == "live"
     if quality == "good":
         yield "state", verdict.state
         yield "state_code", verdict.state_code
@@ -101,7 +103,7 @@ def _alarms(source: TagGroup, alarms: Sequence[Alarm]) -> Iterator[Field]:
     active = waiting = 0
     for alarm in alarms:
         name, _, condition = alarm.alarm.partition("/")
-        if name == source.name:
+        if source.name in (name, _converter_of(alarm)):
             bit = source.alarms.index(condition) if condition in source.alarms else OTHER_ALARM_BIT
             active |= alarm.active << bit
             waiting |= (not alarm.acknowledged) << bit
@@ -109,3 +111,11 @@ def _alarms(source: TagGroup, alarms: Sequence[Alarm]) -> Iterator[Field]:
     yield "unacknowledged", waiting
     for bit, condition in enumerate(source.alarms):
         yield f"alarm.{condition}", active >> bit & 1
+
+
+def _converter_of(alarm: Alarm) -> str | None:
+    """A converter without a name has its alarms under `bof`. Its own block must show them too."""
+    source, _, condition = alarm.alarm.partition("/")
+    if source != BOF or condition not in CONVERTER_ALARMS:
+        return None
+    return converter_source(str(alarm.evidence.get("converter") or DEFAULT_CONVERTER))

@@ -83,13 +83,13 @@ class CameraWorker:
         return Capture(self._name, self._settings, self._memory, strand_stopped=stopped)
 
     def _post_verdict(
-        self,
-        verdict: Verdict,
-        item: Frame | Unreadable,
-        pallets: int = 0,
-        face: FaceSettings | None = None,
+        self, verdict: Verdict, event: SelectedFrame | Unreadable, face: FaceSettings | None = None
     ) -> None:
-        old, update = is_old(item), MemoryUpdate.for_verdict(item)
+        item: Frame | Unreadable
+        item, pallets = (
+            (event, 0) if isinstance(event, Unreadable) else (event.frame, event.pallets)
+        )
+        old, update = is_old(item), MemoryUpdate.for_verdict(event)
         if old and not self._in_old_files:
             fields = {"camera": self._name, "file": verdict.frame, "dated": verdict.time}
             log.info("old files are only stored in the history", extra=fields)
@@ -114,7 +114,7 @@ class CameraWorker:
         self._context.metrics.latency("judge", time.monotonic() - began, self._name)
         archive = self._context.archive
         archive.offer(frame, verdict, every_frame=camera.every_frame, face=camera.face)
-        self._post_verdict(verdict, frame, selected.pallets, camera.face)
+        self._post_verdict(verdict, selected, camera.face)
         if setup.config.mqtt.pictures and not is_old(frame) and began >= self._next_picture:
             self._next_picture = began + SECONDS_BETWEEN_PICTURES
             edges = camera.red_layer.zone_edges

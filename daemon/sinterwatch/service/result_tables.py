@@ -34,11 +34,11 @@ class ResultTable:
         try:
             readings, self._read = read_results(self._signal), self._seen
         except Exception as error:  # if this thread ended, results would stop without a word
-            readings = [unknown(self._signal, str(error))]
+            readings, self._read = [unknown(self._signal, str(error))], None
         # The last always goes, since it tells whether the table is sound.
         news = [each for each in readings[:-1] if each not in self._posted] + readings[-1:]
         self._posted = set(readings)
-        self._post(SignalInput(news))
+        self._post(SignalInput(news or [Reading(self._signal.camera, self._signal.name, None)]))
 
     def _version(self) -> Version:
         assert self._signal.settings.table

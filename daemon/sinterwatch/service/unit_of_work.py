@@ -15,16 +15,23 @@ class UnitOfWork:
         self.transport = transport
         self.before_commit: list[Callable[[], None]] = []  # to save state along with its messages
         self._after_commit: list[Callable[[], object]] = []
+        self._after_write: list[Callable[[], object]] = []
         self._failures: list[Exception] = []
 
     def after_commit(self, action: Callable[..., object], *arguments: object) -> None:
         self._after_commit.append(partial(action, *arguments))
 
+    def after_write(self, action: Callable[[], object]) -> None:
+        """Unlike `after_commit`, it waits for as long as the disk refuses what is written now."""
+        self._after_write.append(action)
+
     def commit(self, work: Callable[[], None] = lambda: None) -> None:
         """What is staged goes out even if the disk refuses it: an alarm must not wait for space."""
         self._save()
-        if not self.journal.commit(work):
-            self.journal.commit()  # the failure may have freed the reserve, or begun a new file
+        # The first failure may have freed the reserve, or begun a new file.
+        if self.journal.commit(work) or self.journal.commit():
+            self._after_commit += self._after_write
+            self._after_write.clear()
         self._release()
 
     def commit_or_discard(self, work: Callable[[], None]) -> bool:

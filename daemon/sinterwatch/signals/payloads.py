@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -10,8 +9,9 @@ from typing import Any
 from sinterwatch.messages.inputs import Reading
 from sinterwatch.signals.settings import RUNNING, SPEED, Signal, SignalSettings
 from sinterwatch.signals.values import reading_of, unknown
-from sinterwatch.tables.cells import fold
+from sinterwatch.tables.cells import fold, is_blank
 from sinterwatch.tables.json_paths import find
+from sinterwatch.tables.quality import is_bad, is_good
 from sinterwatch.tables.times import parse_timestamp
 
 MAX_BYTES = 1_000_000
@@ -28,7 +28,7 @@ class Payload:
         self._content, self._retained = content, retained
 
     def readings(self, signal: Signal) -> list[Reading]:
-        """None if it says nothing of this signal: many gateways send only what has changed."""
+        """Empty if it says nothing of this signal: many gateways send only what has changed."""
         try:
             return self._readings(signal)
         except (ValueError, RecursionError) as error:
@@ -91,7 +91,10 @@ class Payload:
             blanked = {key: "" if value is None else value for key, value in fields.items()}
             return blanked if _is_trusted(fields) else None
 
-        return json.loads(self._text, object_hook=vet)
+        if not isinstance(self._document, dict | list):
+            return self._document
+        vetted = json.loads(self._text, object_hook=vet)
+        return self._document if vetted == self._document else vetted
 
     def _readings(self, signal: Signal) -> list[Reading]:
         settings, document = signal.settings, self._document
@@ -101,18 +104,26 @@ class Payload:
         if is_structured and not settings.path:
             raise ValueError("the message is a JSON object or list: give the signal a `path`")
         found = _search(settings.path, document)
-        vetted = _search(settings.path, self._vetted) if is_structured else found
+        vetted = found if self._vetted is document else _search(settings.path, self._vetted)
         if is_structured and found in (None, []) and vetted != "":
             return []
+        # JMESPath leaves nulls out of a list, which would part the other values from their times.
+        if isinstance(vetted, list) and [each for each in vetted if each != ""] == found:
+            found = vetted
         values = _listed(found)
+        if settings.is_laboratory and all(map(is_blank, values)):  # not analysed yet
+            return []
         if settings.quality_path:
-            if not all(map(_is_good, _listed(_search(settings.quality_path, document)))):
+            if not all(map(is_good, _listed(_search(settings.quality_path, document)))):
                 raise ValueError(BAD_QUALITY)
         elif found is not None and repr(vetted) != repr(found):
             raise ValueError(BAD_QUALITY)
         times = self._times(settings, len(values))
-        readings = [reading_of(signal, *pair) for pair in zip(values, times, strict=True)]
-        return [replace(each, repeated=self._retained) for each in readings]
+        return [
+            reading_of(signal, value, time, repeated=self._retained)
+            for value, time in zip(values, times, strict=True)
+            if not (settings.is_laboratory and is_blank(value))
+        ]
 
     def _times(self, settings: SignalSettings, count: int) -> list[datetime | None]:
         zone, form = settings.time_zone, settings.time_format
@@ -137,18 +148,4 @@ def _listed(found: Any) -> list[Any]:
 
 
 def _is_trusted(fields: dict[str, Any]) -> bool:
-    return not any(_is_bad(fields[key]) for key in _QUALITY_KEYS if key in fields)
-
-
-def _is_bad(quality: object) -> bool:
-    """Other text may be a product's grade, and says nothing of the value."""
-    if isinstance(quality, str) and not quality.isdecimal():
-        return quality.lower().startswith(("bad", "uncertain", "false", "stale", "invalid"))
-    return isinstance(quality, int | str) and not _is_good(quality)
-
-
-def _is_good(quality: object) -> bool:
-    """True, 1, Good, or OPC DA's 192 to 255."""
-    text = str(quality).lower()
-    is_code = text.isdecimal() and len(text) <= 3 and (int(text) == 1 or 192 <= int(text) <= 255)
-    return is_code or text.startswith(("good", "true", "ok"))
+    return not any(is_bad(fields[key]) for key in _QUALITY_KEYS if key in fields)

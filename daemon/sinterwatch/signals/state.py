@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from sinterwatch.messages.inputs import Reading
@@ -34,20 +34,34 @@ class SignalState:
 class _Entry:
     signal: Signal
     lost_at: float
-    expires: float = math.inf
+    expires: float
     last: Reading | None = None  # the last with a value
     problem: str | None = None
     heard: bool = False
+    arrived_stale: bool = False
+
+    def is_news(self, reading: Reading, wall_time: datetime) -> bool:
+        last = self.last
+        if last and self.signal.settings.is_laboratory and last.time and reading.time:
+            # A sample that is dated in the future by mistake must not hide all later ones.
+            return reading.time >= last.time or last.time > wall_time
+        # What the broker delivers again is no younger for it.
+        return not (last and reading.repeated and reading.value == last.value)
 
     def state(self, now: float) -> SignalState:
-        settings, last = self.signal.settings, self.last
-        blank = SignalState(unit=self.signal.unit, is_laboratory=settings.is_laboratory)
+        last, unit, is_laboratory = self.last, self.signal.unit, self.signal.settings.is_laboratory
         if last and not self.problem and now < self.expires:
-            return replace(blank, value=last.value, sampled=last.time)
-        silent = (
-            f"no new value for {settings.valid_seconds:g} s" if last else "no value has arrived"
-        )
-        return replace(blank, problem=self.problem or silent, lost=now >= self.lost_at)
+            return SignalState(last.value, None, unit, last.time, is_laboratory)
+        problem = self.problem or self._why_stale()
+        return SignalState(None, problem, unit, None, is_laboratory, now >= self.lost_at)
+
+    def _why_stale(self) -> str:
+        limit = f"{self.signal.settings.valid_seconds:g} s"
+        if self.arrived_stale:
+            return (
+                f"the value was over {limit} old on arrival: check the sender's clock and time zone"
+            )
+        return f"no new value for {limit}" if self.last else "no value has arrived"
 
 
 class CameraSignals:
@@ -56,23 +70,19 @@ class CameraSignals:
         for name, each in settings.items():
             never_stale = each.valid_seconds == math.inf and not each.is_laboratory
             wait = STALE_SECONDS if never_stale else each.valid_seconds
-            self._entries[name] = _Entry(Signal(camera, name, each), now + wait)
+            self._entries[name] = _Entry(Signal(camera, name, each), now + wait, now + wait)
         self._strand_topic: dict[str, Reading] = {}
 
     def on_reading(self, reading: Reading, now: float, wall_time: datetime) -> None:
         entry = self._entries[reading.name]
-        settings, last = entry.signal.settings, entry.last
         entry.heard, entry.problem = True, reading.problem
         if reading.problem:
             entry.lost_at = min(entry.lost_at, now + GRACE_SECONDS)
             return
-        if last and settings.is_laboratory and last.time and reading.time:
-            is_news = reading.time >= last.time
-        else:  # what the broker delivers again is no younger for it
-            is_news = not (last and reading.repeated and reading.value == last.value)
-        if is_news:
+        if reading.value is not None and entry.is_news(reading, wall_time):
             age = max((wall_time - reading.time).total_seconds(), 0) if reading.time else 0
-            entry.last, entry.expires = reading, now - age + settings.valid_seconds
+            entry.last, entry.expires = reading, now - age + entry.signal.settings.valid_seconds
+            entry.arrived_stale = entry.expires <= now and not reading.repeated
         entry.lost_at = entry.expires
 
     def on_strand_topic(self, readings: Sequence[Reading], *, only_changes: bool = False) -> None:

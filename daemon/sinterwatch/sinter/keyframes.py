@@ -59,6 +59,10 @@ class Gate:
         self._resting_until = -math.inf
         self._early_until: float | None = None
 
+    @property
+    def is_searching(self) -> bool:
+        return self._search is not None
+
     def see(self, frame: Frame, thumbnail: Thumbnail) -> None:
         """Take in a frame. Those that repeat an earlier one are to be left out."""
         meter = self._meter

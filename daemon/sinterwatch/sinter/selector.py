@@ -25,6 +25,7 @@ class SelectedFrame:
     period_seconds: float | None  # since the discharge before, where both were seen
     clarity: float | None = None  # of a key frame
     pallets: int = 0  # that the selector has seen so far
+    files_passed: tuple[int, ...] = ()  # of a followed folder: they are done with this verdict
 
 
 class FrameSelector:
@@ -40,6 +41,11 @@ class FrameSelector:
         self.monitor = HealthMonitor(settings.health)
         self._period: float | None = None
         self._pallets = 0
+
+    @property
+    def is_searching(self) -> bool:
+        """Whether a pallet has fallen whose key frame is not yet chosen."""
+        return self._gate.is_searching
 
     def see(self, frame: Frame) -> SelectedFrame | None:
         if self._each_is_a_pallet:

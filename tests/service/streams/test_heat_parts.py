@@ -100,6 +100,17 @@ def test_a_heat_that_never_completes_is_reported_once_and_forgotten(core, monkey
     assert core.journal.database.execute("SELECT count(*) FROM open_heats").fetchone() == (0,)
 
 
+def test_a_feed_that_never_pauses_does_not_hide_an_incomplete_heat(core, monkeypatch):
+    monkeypatch.setattr(type(core.context.work.transport), "receiving", True)
+    send(core, {"heat_id": 1})
+    later = utc_now() + timedelta(hours=3)
+    monkeypatch.setattr("sinterwatch.service.streams.heat_parts.utc_now", lambda: later)
+    for limit, reported in ((300, []), (0, ["1"])):
+        monkeypatch.setattr("sinterwatch.service.streams.heats.MAX_BUSY_SECONDS", limit)
+        core.step(RecordsInput("heats", b'{"heat_id": 2}', "key"))
+        assert [each["heat_id"] for each in sent(core, "rejected")] == reported
+
+
 def test_a_message_that_fits_two_converters_or_would_grow_a_heat_for_ever_is_rejected(core):
     send(core, [{"heat_id": 1, "converter": name} for name in ("A", "B", None)])
     for name in "ab":

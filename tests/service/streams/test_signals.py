@@ -10,7 +10,7 @@ import pytest
 
 from sinterwatch.journal.export import verdicts
 from sinterwatch.messages.envelope import utc_now
-from sinterwatch.messages.inputs import SignalInput, StrandInput
+from sinterwatch.messages.inputs import Reading, SignalInput, StrandInput
 from sinterwatch.messages.sinter import Verdict, state_code
 from sinterwatch.metrics.gauges import read_gauges
 from sinterwatch.service.streams import camera, signals
@@ -185,3 +185,48 @@ def test_state_codes():
     assert [state_code(state, normal="gut") for state in ("gut", "normal")] == [1, 4]
     stored = {"instance": "a", "origin": "live", "quality": "good", "state": "over"}
     assert Verdict.model_validate(stored).state_code == 3
+
+
+def stored_results(strand):
+    return [float(v) for (v,) in strand.core.journal.database.execute("SELECT value FROM samples")]
+
+
+def test_on_a_full_disk_results_are_not_acknowledged_and_memory_is_bounded(tmp_path, monkeypatch):
+    monkeypatch.setattr("sinterwatch.journal.journal.MAX_WAITING_HISTORY", 3)
+    strand, acks, start = Strand(tmp_path, monkeypatch, LABORATORY), [], utc_now()
+    feo, database = strand.core.setup.config.signals[0], strand.core.journal.database
+    database.execute("PRAGMA query_only = ON")
+    strand.core.step(SignalInput([reading_of(feo, 7, start)], True, ack=lambda: acks.append(7)))
+    for value in range(10, 20):  # at QoS 0, which nothing holds back
+        strand.send(feo=value, at=start + timedelta(seconds=value))
+    assert (acks, stored_results(strand)) == ([], [])
+
+    database.execute("PRAGMA query_only = OFF")
+    strand.wait(1)
+    strand.wait(1)
+    stored = stored_results(strand)
+    assert (acks, stored[0], stored[-2:]) == ([7], 7, [18, 19])
+    assert len(stored) <= 1 + 3
+
+
+def test_a_sample_dated_in_the_future_does_not_hide_later_ones(tmp_path, monkeypatch):
+    strand = Strand(tmp_path, monkeypatch, LABORATORY)
+    strand.send(feo=7, at=utc_now() + timedelta(days=3650))
+    strand.send(feo=8, at=utc_now())
+    assert strand.metric("signal_value") == {"feo": 8}
+
+
+def test_values_that_arrive_too_old_point_to_the_clock(tmp_path, monkeypatch):
+    strand = Strand(tmp_path, monkeypatch, SIGNALS)
+    strand.send(speed=2, at=utc_now() - timedelta(hours=1))
+    assert "clock and time zone" in strand.core.alarm("strand1/signal_lost").message
+
+
+def test_a_source_that_works_again_ends_the_alarm_and_keeps_the_result(tmp_path, monkeypatch):
+    strand = Strand(tmp_path, monkeypatch, LABORATORY)
+    strand.send(feo=8, at=utc_now())
+    for problem, lost in (("refused", ["feo"]), (None, [])):
+        strand.core.step(SignalInput([Reading("strand1", "feo", None, problem)]))
+        strand.wait(10)
+        assert strand.lost == lost
+    assert strand.metric("signal_value") == {"feo": 8}

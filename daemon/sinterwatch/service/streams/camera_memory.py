@@ -43,9 +43,9 @@ def save_update(journal: Journal, camera: str, update: MemoryUpdate) -> None:
     if update.forget_faces:
         journal.write(_KEEP_FACES, camera, 0)
     for face in update.faces:
-        journal.write(_ADD_FACE, camera, *face)
-        journal.write(_KEEP_FACES, camera, REMEMBERED_FACES)
+        journal.write_history(_ADD_FACE, camera, *face)
+        journal.write_history(_KEEP_FACES, camera, REMEMBERED_FACES)
     if update.files_done:
-        journal.write(_ADD_FILES, camera, json.dumps(update.files_done))
+        journal.write_history(_ADD_FILES, camera, json.dumps(update.files_done))
     if update.files_forgotten:
-        journal.write(_FORGET_FILES, camera, json.dumps(update.files_forgotten))
+        journal.write_history(_FORGET_FILES, camera, json.dumps(update.files_forgotten))

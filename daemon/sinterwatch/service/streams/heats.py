@@ -39,6 +39,7 @@ log = logging.getLogger(__name__)
 
 GROUP_SECONDS = 0.2  # verdicts, commands and the heartbeat wait while a group is answered
 HELD_SECONDS = 60  # a record that waited this long for disk space or a model counts as backlog
+MAX_BUSY_SECONDS = 300  # a feed that never pauses for this long is not a backlog
 MAX_FAILURES = 10  # in one message, after which its other records are not tried
 WHOLE_MESSAGE = -1
 FAILED = "sinterwatch had an internal error on this record or its message: see the log"
@@ -61,6 +62,7 @@ class HeatStream:
         self._scheduled = False
         self._index = 0  # of the record in hand, within its message
         self._busy = False  # whether a record has come since the last tick
+        self._busy_since = time.monotonic()
         self._accuracy: Accuracy | None = None
         self._accuracy_is_old = True
 
@@ -75,8 +77,7 @@ class HeatStream:
     def tick(self) -> None:
         self._schedule()  # the disk or the model may be back
         classifier = self._setup.classifier
-        busy, self._busy = self._busy or bool(self._waiting), False
-        if self._work.transport.receiving and not busy:
+        if self._has_caught_up():
             # To the minute, so that an idle daemon seldom writes.
             self._work.journal.set_value("heats_heard_until", str(time.time() // 60 * 60))
             self._report_incomplete()  # only now, since a heat's last part may have been waiting
@@ -107,6 +108,17 @@ class HeatStream:
     def _collecting(self) -> bool:
         """Unlike this, a model that cannot be loaded makes the heats wait for it."""
         return self._setup.bundles[BOF] is None
+
+    def _has_caught_up(self) -> bool:
+        """Whether the broker has no backlog left for the daemon."""
+        now, busy, self._busy = time.monotonic(), self._busy, False
+        if not self._work.transport.receiving or self._waiting.seconds_waited(now) > HELD_SECONDS:
+            self._busy_since = now  # the limit counts from when records can be answered again
+            return False
+        if (busy or self._waiting) and now - self._busy_since < MAX_BUSY_SECONDS:
+            return False
+        self._busy_since = now
+        return True
 
     def _schedule(self) -> None:
         """Go to the back of the inbox, so that other inputs are handled between two groups."""

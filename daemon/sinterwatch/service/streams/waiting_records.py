@@ -35,6 +35,10 @@ class WaitingRecords:
     def __len__(self) -> int:
         return len(self._messages)
 
+    def seconds_waited(self, now: float) -> float:
+        """By the oldest message."""
+        return now - self._messages[0].received if self._messages else 0
+
     def add(self, item: RecordsInput) -> None:
         if refusal := refuse_oversize(item.payload):
             item = replace(item, payload=b"")
