@@ -70,11 +70,11 @@ class Index:
     """No connection is kept and there is no WAL, so any thread can read, even on a full disk."""
 
     def __init__(self, path: Path, scan: Callable[[], Iterable[Row]]) -> None:
-        self._path = path
+        self.path = path
         self._scan = scan
 
     def run(self, statement: str, *values: object) -> list[Any]:
-        if not self._path.parent.exists():
+        if not self.path.parent.exists():
             return []
         try:
             try:
@@ -86,29 +86,29 @@ class Index:
                 ):
                     raise
                 log.warning("archive index corrupt; building it again", extra={"cause": str(error)})
-                self._path.unlink(missing_ok=True)
+                self.path.unlink(missing_ok=True)
                 return self._run(statement, values)
         except (sqlite3.OperationalError, OSError) as error:
             raise InputError(
-                f"cannot use {self._path} ({error}): check its owner and the free space"
+                f"cannot use {self.path} ({error}): check its owner and the free space"
             ) from None
 
     def _run(self, statement: str, values: Sequence[object]) -> list[Any]:
-        with closing(sqlite3.connect(self._path, timeout=30, isolation_level=None)) as database:
+        with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as database:
             if self._version(database) < VERSION:
                 self._build(database)
             return database.execute(statement, values).fetchall()
 
     def _version(self, database: sqlite3.Connection) -> int:
         (version,) = database.execute("PRAGMA user_version").fetchone()
-        check_format_version(self._path, version, VERSION)
+        check_format_version(self.path, version, VERSION)
         return version
 
     def _build(self, database: sqlite3.Connection) -> None:
         if os.geteuid() == 0:  # as for a report: the daemon must still be able to write the index
-            folder = self._path.parent.stat()
+            folder = self.path.parent.stat()
             with suppress(OSError):  # some shares do not let root change an owner
-                os.chown(self._path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+                os.chown(self.path, folder.st_uid, folder.st_gid, follow_symlinks=False)
         database.execute("BEGIN IMMEDIATE")
         if self._version(database) < VERSION:  # unless another process was quicker
             for statement in SCHEMA:

@@ -12,6 +12,7 @@ from sinterwatch import __version__
 from sinterwatch.cli import (
     aim,
     alarms,
+    backup,
     check,
     classify,
     demo,
@@ -49,6 +50,7 @@ app.command()(demo.demo)
 app.command()(survey.survey)
 app.command()(run.run)
 app.command()(check.check)
+app.command()(backup.backup)
 app.command()(tags.tags)
 app.command()(take_over.take_over)
 app.command()(probe.probe)

@@ -17,6 +17,7 @@ from sinterwatch.errors import InputError
 from sinterwatch.messages.envelope import Part, UtcTime
 from sinterwatch.messages.sinter import UNKNOWN
 
+LABELS_FILE = "labels.jsonl"
 MAX_FOLDER_BYTES = 255
 
 
@@ -104,7 +105,7 @@ class LabelState:
 class Labels:
     def __init__(self, state_dir: Path) -> None:
         self.archive = FrameArchive(state_dir)
-        self._log = JsonlLog(state_dir / "labels.jsonl", Step)
+        self._log = JsonlLog(state_dir / LABELS_FILE, Step)
         self._lock = threading.Lock()
         self._applied: list[Step] = []
         self._state = LabelState()
