@@ -1,4 +1,5 @@
-# For a Prometheus on the daemon's machine. To one that exists, add the job and the rule file.
+# For a Prometheus on the daemon's machine. If you already have one, add the job and the rule
+# file to it.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s
@@ -7,6 +8,6 @@ rule_files:
   - rules.yml
 
 scrape_configs:
-  - job_name: sinterwatch # the rules know it by this name
+  - job_name: sinterwatch # the rules use this name
     static_configs:
       - targets: ["127.0.0.1:9814"]

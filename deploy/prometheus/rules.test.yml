@@ -1,10 +1,10 @@
 # promtool test rules rules.test.yml
-# Each case gives all that is firing, so no other rule may fire beside it.
+# Each case lists every alert that fires, so it also fails if another rule fires.
 rule_files:
   - rules.yml
 
 tests:
-  - name: a daemon that goes away
+  - name: a daemon that stops answering
     interval: 1m
     input_series:
       - { series: 'up{job="sinterwatch"}', values: 1 0 1 1 0x5 }
@@ -26,7 +26,7 @@ tests:
   - name: a healthy daemon, with a short outage and one restart
     interval: 1m
     input_series:
-      - &up { series: 'up{job="sinterwatch"}', values: 1x60 }
+      - &up { series: 'up{job="sinterwatch"}', values: 1x600 }
       - { series: 'process_start_time_seconds{job="sinterwatch"}', values: 5x10 600x50 }
       - { series: 'sinterwatch_worker_up{worker="dispatcher"}', values: 1x60 }
       - { series: sinterwatch_broker_connected, values: 1x38 0 0 1x20 }
@@ -99,7 +99,7 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, source: daemon, condition: low_disk }
-            exp_annotations: { summary: "daemon/low_disk stands, and operators cannot mend it." }
+            exp_annotations: { summary: "The alarm daemon/low_disk is active and needs an engineer." }
 
   - name: a flood that nobody answers
     interval: 1m
@@ -148,7 +148,7 @@ tests:
         eval_time: 20m
         exp_samples: [{ labels: '{alertname="SinterwatchRetrainingDue"}', value: 1 }]
 
-  - name: one signal is lost for good, and one for a moment
+  - name: one signal is lost permanently, and one briefly
     interval: 1m
     input_series:
       - *up
@@ -170,3 +170,65 @@ tests:
       - <<: *quiet
         eval_time: 20m
         exp_samples: [{ labels: '{alertname="SinterwatchFramesDropped", camera="a"}', value: 1 }]
+
+  - name: a data loss that an operator acknowledges at once
+    interval: 1m
+    input_series:
+      - *up
+      - { series: 'sinterwatch_alarm_active{source="daemon", condition="state_lost"}', values: 0 1 0x70 }
+    promql_expr_test:
+      - <<: *quiet
+        eval_time: 50m
+        exp_samples: [{ labels: '{alertname="SinterwatchDataLost"}', value: 1 }]
+      - { <<: *quiet, eval_time: 65m }
+
+  - name: no heats, and a camera whose settings have changed
+    interval: 1m
+    input_series:
+      - *up
+      - { series: 'sinterwatch_alarm_active{source="bof", condition="silent_feed"}', values: 1x20 }
+      - { series: 'sinterwatch_alarm_active{source="a", condition="camera_changed"}', values: 1x20 }
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 10m }
+      - <<: *quiet
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="SinterwatchNoInput"}', value: 1 }
+          - { labels: '{alertname="SinterwatchFramesDiffer"}', value: 1 }
+
+  - name: a bad burn that lasts, with its zones
+    interval: 1m
+    input_series:
+      - *up
+      - { series: 'sinterwatch_alarm_active{source="a", condition="abnormal"}', values: 1x70 }
+      - { series: 'sinterwatch_alarm_active{instance="x", source="a", condition="uneven"}', values: 1x70 }
+      - { series: 'sinterwatch_zone_thickness_ratio{instance="x", camera="a", zone="1"}', values: 0.1x70 }
+      - { series: 'sinterwatch_zone_thickness_ratio{instance="x", camera="a", zone="2"}', values: 0.5x70 }
+      - { series: 'sinterwatch_zone_thickness_ratio{instance="x", camera="b", zone="1"}', values: 0.3x70 }
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 55m }
+      - <<: *quiet
+        eval_time: 65m
+        exp_samples:
+          - { labels: '{alertname="SinterwatchBurnAbnormal"}', value: 1 }
+          - { labels: '{alertname="SinterwatchBurnUneven"}', value: 1 }
+    alert_rule_test:
+      - alertname: SinterwatchBurnUneven
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: { severity: info, instance: x, source: a, condition: uneven }
+            exp_annotations:
+              summary: The burn at a has been uneven for an hour.
+              description: "Mean red layer thickness, thickest zone first: zone 2: 50%. zone 1: 10%."
+
+  - name: one converter has mostly cold heats, and the other has one hot heat
+    interval: 1m
+    input_series:
+      - *up
+      - { series: 'sinterwatch_alarm_active{source="bof-1", condition="too_cold"}', values: 1x30 0x10 1x30 0x10 1x30 0x10 1x30 }
+      - { series: 'sinterwatch_alarm_active{source="bof-2", condition="too_hot"}', values: 1x30 0x130 }
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 50m }
+      - <<: *quiet
+        eval_time: 150m
+        exp_samples: [{ labels: '{alertname="SinterwatchHeatsOffTarget"}', value: 1 }]

@@ -12,14 +12,42 @@ from pathlib import Path
 import httpx
 import pytest
 import yaml
+from prometheus_client import generate_latest
 
+from sinterwatch.alarms.conditions import CONDITIONS
+from sinterwatch.metrics.counters import Metrics
+from sinterwatch.metrics.server import serve
+from sinterwatch.settings import Address
 from tests.support.broker import WAIT_SECONDS, Subscriber, free_port, wait_until
 from tests.support.daemon import SINTERWATCH
+from tests.support.overviews import a_plant
 from tools.dashboards import boards
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 RULES = DEPLOY / "prometheus" / "rules.yml"
 DASHBOARDS = [json.loads(path.read_text()) for path in sorted(boards.FOLDER.iterdir())]
+PANELS = [panel for board in DASHBOARDS for panel in board["panels"]]
+QUERIES = {each["expr"] for panel in PANELS for each in panel.get("targets", ())}
+# The demo has no laboratory, so this one metric comes from a second target.
+LABORATORY_JOB = """
+  - job_name: laboratory
+    static_configs:
+      - targets: ["127.0.0.1:{port}"]
+    metric_relabel_configs:
+      - source_labels: [__name__]
+        regex: sinterwatch_signal_sample_timestamp_seconds
+        action: keep
+      - target_label: instance
+        replacement: "127.0.0.1:{demo}"
+"""
+# The rules for these alarms read their cause, so shelving the alarm does not hide it.
+CAUSES = {
+    "camera_fault": ("sinterwatch_camera_status", 1),
+    "fouling": ("sinterwatch_camera_status", 4),
+    "signal_lost": ("sinterwatch_signal_lost", 1),
+    "delivery": ("sinterwatch_delivery_failing", 1),
+    "journal": ("sinterwatch_journal_writable", 0),
+}
 
 
 def read_yaml(path):
@@ -79,7 +107,6 @@ def demo(tmp_path, sim_sinter_bundle, sim_bof_bundle):
     config = (DEPLOY / "prometheus" / "prometheus.yml").read_text()
     for shipped, ours in {"15s": "1s", "9814": ports["metrics"], "rules.yml": RULES}.items():
         config = config.replace(shipped, str(ours))
-    (tmp_path / "prometheus.yml").write_text(config)
     server = [
         "prometheus",
         f"--config.file={tmp_path}/prometheus.yml",
@@ -87,6 +114,9 @@ def demo(tmp_path, sim_sinter_bundle, sim_bof_bundle):
         f"--web.listen-address=127.0.0.1:{(port := free_port())}",
     ]
     with ExitStack() as undo:
+        laboratory = undo.enter_context(serve(Metrics(a_plant), Address("127.0.0.1", 0)))
+        config += LABORATORY_JOB.format(port=laboratory, demo=ports["metrics"])
+        (tmp_path / "prometheus.yml").write_text(config)
         command = [*SINTERWATCH, "demo", "--folder", tmp_path, *options]
         undo.enter_context(running(command, tmp_path / "demo.log"))
         undo.enter_context(running(server, tmp_path / "prometheus.log"))
@@ -106,9 +136,8 @@ def test_every_panel_and_rule_finds_data_in_the_demo(demo):
     plant.publish("sinterwatch/sinter/strand1/strand", signal, retain=True).wait_for_publish(60)
     plant.close()
 
-    panels = [panel for board in DASHBOARDS for panel in board["panels"]]
-    (picture,) = [panel for panel in panels if not panel.get("targets")]
-    empty = {filled(each["expr"], variables) for p in panels for each in p.get("targets", ())}
+    (picture,) = [panel for panel in PANELS if not panel.get("targets")]
+    empty = {filled(query, variables) for query in QUERIES}
     # A healthy demo fires no rule, so it is the series in their conditions that must exist.
     selector = r"(?:sinterwatch_\w+|process_\w+|\bup\b)(?:\{.*?\})?"
     empty |= {series for rule in rules() for series in re.findall(selector, rule["expr"])}
@@ -120,6 +149,10 @@ def test_every_panel_and_rule_finds_data_in_the_demo(demo):
         return not empty
 
     wait_until(all_have_data, 2 * WAIT_SECONDS, what=lambda: empty)
+
+    timelines = [query for query in QUERIES if query.startswith("sinterwatch_alarm_active")]
+    not_shown = " unless ".join(["sinterwatch_alarm_active", *timelines])
+    assert not prometheus.has_had_data(filled(not_shown, variables))
 
     address = re.search('src="(.*?)"', filled(picture["options"]["content"], variables))[1]
     assert httpx.get(address, timeout=WAIT_SECONDS).headers["content-type"] == "image/jpeg"
@@ -143,6 +176,31 @@ def test_every_rule_fires_in_one_of_its_cases_and_is_in_the_manual():
     assert set(re.findall(r'alertname="(\w+)"', cases.read_text())) == names
     manual = (DEPLOY.parent / "docs" / "metrics.md").read_text()
     assert set(re.findall(r"`(Sinterwatch\w+)`", manual)) == names
+
+
+def test_every_metric_is_on_a_dashboard():
+    text = generate_latest(Metrics(a_plant).registry).decode()
+    exported = set(re.findall(r"^# TYPE (sinterwatch_\w+)", text, re.M))
+    shown = set(re.findall(r"sinterwatch_\w+", " ".join(QUERIES).replace("_bucket", "")))
+    assert exported - shown == {"sinterwatch_state_code"}  # the panels show the state by name
+
+
+def test_every_alarm_that_stays_active_fires_an_alert(tmp_path):
+    series = [{"series": 'up{job="sinterwatch"}', "values": "1x150"}]
+    for condition in CONDITIONS:
+        alarm = f'instance="{condition}", source="bof", condition="{condition}"'
+        metric, value = CAUSES.get(condition, ("sinterwatch_alarm_active", 1))
+        series.append({"series": f"{metric}{{{alarm}}}", "values": f"{value}x150"})
+    check = {
+        "expr": 'group by (instance) (ALERTS{alertstate="firing"})',
+        "eval_time": "150m",
+        "exp_samples": [{"labels": f'{{instance="{name}"}}', "value": 1} for name in CONDITIONS],
+    }
+    case = {"interval": "1m", "input_series": series, "promql_expr_test": [check]}
+    (cases := tmp_path / "cases.yml").write_text(
+        yaml.safe_dump({"rule_files": [str(RULES)], "tests": [case]})
+    )
+    subprocess.run(["promtool", "test", "rules", cases], check=True)
 
 
 def test_the_compose_file_keeps_to_loopback_and_mounts_what_is_there():

@@ -31,11 +31,13 @@ NE107 = {
     4: ("maintenance required", WARNING),
 }
 YES_OR_NO = {1: ("yes", GREY), 0: ("NO", FAULT)}
-STANDS = {1: ("alarm", WARNING)}
+APPROXIMATE = {0: ("measured", GREY), 1: ("approximate, from colours", UNKNOWN)}
+ACTIVE = {1: ("alarm", WARNING)}
 # Plants name their own classes, so the one that is normal has to be looked up.
 NORMAL = (
     'on (state) label_replace(sinterwatch_camera_info{camera}, "state", "$1", "normal", "(.*)")'
 )
+DELIVERED = "sinterwatch_broker_connected * (1 - sinterwatch_delivery_failing)"
 KEY_FRAME = "${page}/cameras/${camera:percentencode}/key-frame.jpg"
 
 
@@ -43,22 +45,30 @@ def strand() -> list:
     def over_time(title: str, unit: str, legend: str, metric: str):
         return graph(title, unit, {legend: f"sinterwatch_{metric}{{camera}}"}, width=8)
 
+    def by_zone(title: str, unit: str, metric: str):
+        title = f"{title} by zone, from the left"
+        return over_time(title, unit, "zone {{zone}}", f"zone_{metric}").span(12)
+
     states = {
         "{{state}}": f"sinterwatch_state{{camera}} and {NORMAL}",
         "{{state}} ": f'2 * sinterwatch_state{{camera, state!="unknown"}} unless {NORMAL}',
         "unknown": '3 * sinterwatch_state{camera, state="unknown"}',
     }
     return [
-        name("State", "{{state}}", "sinterwatch_state{camera} == 1"),
-        name("Quality", "{{quality}}", "sinterwatch_quality{camera} == 1"),
-        status("Camera", "sinterwatch_camera_status{camera}", NE107),
-        figure("Active alarms", "none", 'sum(sinterwatch_alarm_active{source="$camera"})'),
+        name("State", "{{state}}", "sinterwatch_state{camera} == 1").span(6),
+        name("Quality", "{{quality}}", "sinterwatch_quality{camera} == 1").span(6),
+        status("Camera", "sinterwatch_camera_status{camera}", NE107).span(6),
+        name("Camera condition", "{{condition}}", "sinterwatch_camera_condition{camera} == 1").span(
+            6
+        ),
+        figure("Active alarms", "none", 'sum(sinterwatch_alarm_active{source="$camera"})').span(6),
         figure(
             "Age of the key frame",
             "s",
             "time() - sinterwatch_last_frame_judged_timestamp_seconds{camera}",
-        ),
-        name("Origin", "{{origin}}", "sinterwatch_camera_info{camera}"),
+        ).span(6),
+        name("Origin", "{{origin}}", "sinterwatch_camera_info{camera}").span(6),
+        status("Temperatures", "sinterwatch_red_layer_approximate{camera}", APPROXIMATE).span(6),
         timeline(
             "State over time",
             states,
@@ -86,31 +96,46 @@ def strand() -> list:
                 "mean": "sinterwatch_red_layer_mean_celsius{camera}",
             },
         ),
-        over_time(
-            "Thickness, from the left", "percentunit", "zone {{zone}}", "zone_thickness_ratio"
-        ),
-        over_time("Peak, from the left", "celsius", "zone {{zone}}", "zone_peak_celsius"),
+        by_zone("Thickness", "percentunit", "thickness_ratio"),
+        by_zone("Height", "percentunit", "height_ratio"),
+        by_zone("Peak temperature", "celsius", "peak_celsius"),
+        by_zone("Mean temperature", "celsius", "mean_celsius"),
         over_time("Evenness", "percentunit", "evenness", "red_layer_evenness_ratio"),
-        over_time("Discharge period", "s", "period", "discharge_period_seconds").span(12),
-        over_time("Strand speed, as the plant sends it", "none", "speed", "strand_speed").span(12),
-        over_time(
-            "Thickness, by the bed's height", "lengthm", "red layer", "red_layer_thickness_meters"
-        ),
+        over_time("Red layer thickness", "lengthm", "thickness", "red_layer_thickness_meters"),
         graph(
-            "Plant signals",
+            "Verdicts in the past hour",
+            "none",
+            {"{{state}}": "increase(sinterwatch_verdicts_total{camera}[1h])"},
+            width=8,
+        ),
+        over_time("Discharge period", "s", "period", "discharge_period_seconds"),
+        over_time("Strand speed, in the plant's unit", "none", "speed", "strand_speed"),
+        graph(
+            "Other signals",
             "none",
             {"{{signal}} {{unit}}": 'sinterwatch_signal_value{camera, signal!~"running|speed"}'},
             width=8,
         ),
         timeline(
+            "Strand",
+            {"strand": "sinterwatch_strand_running{camera}"},
+            {0: ("stopped", UNKNOWN), 1: ("running", GREY)},
+        ).span(8),
+        timeline(
             "Lost signals",
             {"{{signal}}": "sinterwatch_signal_lost{camera}"},
             {1: ("lost", WARNING)},
+        ).span(8),
+        figure(
+            "Age of laboratory samples",
+            "s",
+            "time() - sinterwatch_signal_sample_timestamp_seconds{camera}",
+            "{{signal}}",
         )
         .span(8)
-        .height(8),
+        .height(6),
         timeline(
-            "Alarms", {"{{condition}}": 'sinterwatch_alarm_active{source="$camera"}'}, STANDS
+            "Alarms", {"{{condition}}": 'sinterwatch_alarm_active{source="$camera"}'}, ACTIVE
         ).height(9),
     ]
 
@@ -118,7 +143,7 @@ def strand() -> list:
 def bof() -> list:
     def chance(label: str):
         query = f'sinterwatch_bof_probability_ratio{{label="{label}"}}'
-        return graph(f"Chance of {label}", "percentunit", {"{{converter}}": query}, width=8)
+        return graph(f"Probability of {label}", "percentunit", {"{{converter}}": query}, width=8)
 
     skill = "1 - sinterwatch_bof_brier_score / (sinterwatch_bof_base_brier_score > 0)"
     of_the_bof = 'sinterwatch_alarm_active{source=~"bof|bof-.*"}'
@@ -131,10 +156,10 @@ def bof() -> list:
         ).span(8),
         figure("Active alarms", "none", f"sum({of_the_bof})"),
         figure("Live hit rate", "percentunit", "sinterwatch_bof_hit_ratio"),
-        figure("Heats behind it", "none", "sinterwatch_bof_judged_heats"),
+        figure("Heats with an outcome", "none", "sinterwatch_bof_judged_heats"),
         name("Model", "{{model}}", 'sinterwatch_model_info{source="bof"}'),
         graph(
-            "Expected end temperature, less the target",
+            "Predicted end temperature minus the target",
             "celsius",
             {"{{converter}}": "sinterwatch_bof_expected_error_celsius"},
             width=8,
@@ -148,14 +173,22 @@ def bof() -> list:
                 "{{converter}} bias": "sinterwatch_bof_bias_celsius",
                 "{{converter}} correction": "sinterwatch_bof_correction_celsius",
             },
+            width=8,
+        ),
+        graph(
+            "Evidence of a bias: the alarm is raised at 1",
+            "none",
+            {"{{converter}}": "sinterwatch_bof_bias_evidence_ratio"},
+            width=8,
         ),
         graph(
             "Heats of a grade that the model has not seen",
             "percentunit",
             {"{{converter}}": "sinterwatch_bof_new_category_ratio"},
+            width=8,
         ),
         graph(
-            "Brier skill: above 0 beats the base rate",
+            "Brier skill: above 0 is better than the base rate",
             "percentunit",
             {"{{label}}": skill},
         ),
@@ -167,7 +200,7 @@ def bof() -> list:
                 "outcomes {{outcome}}": "increase(sinterwatch_outcomes_total[1h])",
             },
         ),
-        timeline("Alarms", {"{{source}}/{{condition}}": of_the_bof}, STANDS).height(9),
+        timeline("Alarms", {"{{source}}/{{condition}}": of_the_bof}, ACTIVE).height(9),
     ]
 
 
@@ -181,18 +214,28 @@ def health() -> list:
     # A pallet or a heat is rare, so a short window would mostly be empty.
     latency = "histogram_quantile(0.99, rate(sinterwatch_latency_seconds_bucket[15m]))"
     return [
-        status("Answers", "up", YES_OR_NO),
-        status("Workers turn", "min(sinterwatch_worker_up)", YES_OR_NO),
+        status("Daemon reachable", "up", YES_OR_NO),
+        status("Workers running", "min(sinterwatch_worker_up)", YES_OR_NO),
         status("Broker connected", "sinterwatch_broker_connected", YES_OR_NO),
         status("Journal writable", "sinterwatch_journal_writable", YES_OR_NO),
-        figure("Running for", "s", "time() - process_start_time_seconds"),
-        name("Version", "{{version}}", "sinterwatch_build_info"),
+        status("Messages delivered", DELIVERED, YES_OR_NO),
+        status("Archive stores frames", "min(sinterwatch_archive_ok)", YES_OR_NO),
+        figure("Running for", "s", "time() - process_start_time_seconds").span(8),
+        figure(
+            "Age of these values", "s", "time() - sinterwatch_last_update_timestamp_seconds"
+        ).span(8),
+        name("Version", "{{version}}", "sinterwatch_build_info").span(8),
+        timeline(
+            "The daemon's alarms",
+            {"{{condition}}": 'sinterwatch_alarm_active{source="daemon"}'},
+            ACTIVE,
+        ).height(9),
         timeline("Cameras (NAMUR NE 107)", {"{{camera}}": "sinterwatch_camera_status"}, NE107),
         graph(
             "Frames",
             "hertz",
             {
-                "{{camera}} taken": rate("sinterwatch_frames_total"),
+                "{{camera}} read": rate("sinterwatch_frames_total"),
                 "{{camera}} dropped": rate("sinterwatch_frames_dropped_total"),
                 "{{camera}} unreadable": rate("sinterwatch_frames_unreadable_total"),
             },
@@ -204,22 +247,37 @@ def health() -> list:
             {"{{state}}": 'sum by (state) (sinterwatch_alarms{state!="normal"})'},
             width=8,
         ),
-        graph("Alarms in the past hour", "none", {"{{priority}}": in_an_hour("alarms_raised")}, 8),
         graph(
-            "Trouble in the past hour",
+            "Alarm events in the past hour",
+            "none",
+            {
+                "raised, {{priority}}": in_an_hour("alarms_raised"),
+                "{{event}}": 'increase(sinterwatch_alarm_events_total{event!="raised"}[1h])',
+            },
+            width=8,
+        ),
+        graph(
+            "Faults in the past hour",
             "none",
             {
                 "worker failures": f"sum({in_an_hour('worker_failures')})",
                 "reloads {{outcome}}": in_an_hour("reloads"),
                 "{{camera}} reconnections": in_an_hour("camera_reconnections"),
+                "{{camera}} frames not archived": in_an_hour("archive_frames_dropped"),
             },
             width=8,
         ),
         graph("Outbox", "none", {"messages": "sinterwatch_outbox_messages"}, width=6),
         graph("Free disk", "bytes", {"state folder": "sinterwatch_disk_free_bytes"}, width=6),
-        graph("CPU", "percentunit", {"less capture": rate("process_cpu_seconds_total")}, width=6),
-        graph("Memory", "bytes", {"less capture": "process_resident_memory_bytes"}, width=6),
-        name("Models", "{{source}}: {{model}}", "sinterwatch_model_info").span(24),
+        graph("CPU", "percentunit", {"main process": rate("process_cpu_seconds_total")}, width=6),
+        graph("Memory", "bytes", {"main process": "process_resident_memory_bytes"}, width=6),
+        name("Models", "{{source}}: {{model}}", "sinterwatch_model_info").span(16),
+        status(
+            "Model loaded",
+            "sinterwatch_model_loaded",
+            {1: ("yes", GREY), 0: ("no", UNKNOWN)},
+            "{{source}}",
+        ).span(8),
     ]
 
 
@@ -227,7 +285,7 @@ def dashboards() -> dict[str, str]:
     """The text of each file, by its name."""
     of_a_camera = [
         _choice("camera", 'sinterwatch_camera_info{instance="$instance"}'),
-        _typed("page", "http://127.0.0.1:8814"),
+        _typed("page", "http://127.0.0.1:8814").label("web interface"),
         _typed("token", ""),
     ]
     return {

@@ -63,8 +63,8 @@ def name(title: str, label: str, query: str) -> stat.Panel:
     return figure(title, "none", query, label).text_mode(kinds.BigValueTextMode.NAME)
 
 
-def status(title: str, query: str, words: Words) -> stat.Panel:
-    return figure(title, "none", query).mappings(_mapped(words))
+def status(title: str, query: str, words: Words, legend: str = "") -> stat.Panel:
+    return figure(title, "none", query, legend).mappings(_mapped(words))
 
 
 def timeline(title: str, queries: Queries, words: Words) -> statetimeline.Panel:
@@ -81,7 +81,7 @@ def timeline(title: str, queries: Queries, words: Words) -> statetimeline.Panel:
 
 
 def picture(title: str, url: str) -> text.Panel:
-    html = f'<img src="{url}" height="100%" alt="The page cannot be reached from this browser.">'
+    html = f'<img src="{url}" height="100%" alt="This browser cannot reach the web interface.">'
     return text.Panel().title(title).span(12).height(8).mode(TextMode.HTML).content(html)
 
 

@@ -31,32 +31,32 @@ class Metrics:
         self._verdicts = self._counter("verdicts", "Verdicts published.", "camera", "state")
         self._heats = self._counter(
             "heats",
-            "Heat records taken.",
+            "Heat records received.",
             "outcome",
             known=("scored", "collected", "merged", "incomplete", "rejected", "duplicate"),
         )
         self._outcomes = self._counter(
             "outcomes",
-            "End-temperature readings taken.",
+            "Outcomes received.",
             "outcome",
             known=("accepted", "corrected", "withdrawn", "rejected", "duplicate"),
         )
         self._events = self._counter(
-            "alarm_events", "Alarm transitions.", "event", known=get_args(EventName)
+            "alarm_events", "Changes of alarm state.", "event", known=get_args(EventName)
         )
         self._raised = self._counter(
             "alarms_raised", "Alarms raised.", "priority", known=get_args(Priority)
         )
-        self._failures = self._counter("worker_failures", "Times a worker failed.", "worker")
+        self._failures = self._counter("worker_failures", "Failures of a worker thread.", "worker")
         self._dropped = self._counter(
-            "archive_frames_dropped", "Key frames that should be kept and were not.", "camera"
+            "archive_frames_dropped", "Key frames that the archive could not store.", "camera"
         )
         self._reloads = self._counter(
-            "reloads", "Reloads of config and bundles.", "outcome", known=("ok", "failed")
+            "reloads", "Reloads of the config and bundles.", "outcome", known=("ok", "failed")
         )
         self._latency = Histogram(
             "latency_seconds",
-            "Time taken by each stage. The camera is empty where a stage has none.",
+            "Duration of each stage. The camera label is empty for heats.",
             ["stage", "camera"],
             namespace=PREFIX,
             registry=self._counted,

@@ -124,6 +124,7 @@ def _measurements(name: str, verdict: Verdict) -> Iterator[Sample]:
             yield "state_probability_ratio", (name, state), probability
     if layer := verdict.red_layer:
         yield "red_layer_evenness_ratio", (name,), layer.evenness
+        yield "red_layer_approximate", (name,), layer.approximate
         if layer.thickness_mm is not None:
             yield "red_layer_thickness_meters", (name,), layer.thickness_mm / 1000
         yield from _burn("red_layer", (name,), layer)
@@ -159,6 +160,7 @@ def _bof(bof: BofOverview, now: datetime) -> Iterator[Sample]:
                 yield "bof_probability_ratio", (converter, label), probability
     for converter, drift in bof.drift.items():
         yield "bof_bias_celsius", (converter,), drift.bias_celsius
+        yield "bof_bias_evidence_ratio", (converter,), drift.bias_evidence
         yield "bof_new_category_ratio", (converter,), drift.new_category_share
     yield "bof_judged_heats", (), bof.accuracy.heats if bof.accuracy else 0
     if bof.accuracy:
