@@ -71,13 +71,9 @@ def test_new_simulated_heats_show_real_imperfect_and_calibrated_skill(sim_bof_bu
     for label in ("too_cold", "too_hot"):
         assert 0.8 < figures["labels"][label]["auc"] < 0.95
         assert figures["alarms"][label]["precision"] > 0.6
-    gaps = [
-        abs(stated[third].mean() - truth[third].mean())
-        for truth, stated in evaluation.predictions.by_label.values()
-        for third in np.array_split(np.argsort(stated), 3)
-    ]
-    # Loose, since 800 heats fix a third's rate to only ±0.06. The calibrator's own test is tight.
-    assert np.mean(gaps) < 0.07
+    for truth, stated in evaluation.predictions.by_label.values():
+        for third in np.array_split(np.argsort(stated), 3):
+            assert stated[third].mean() == pytest.approx(truth[third].mean(), abs=0.07)
     assert "simulated heats" in (tmp_path / "new.html").read_text()
 
 
@@ -107,7 +103,7 @@ def test_one_heat_can_be_evaluated_and_none_cannot(sim_bof_bundle, tmp_path):
     (heat,) = simulate_heats(1, seed=5)
     table = write(tmp_path / "one.csv", [heat])
     assert evaluate_bof(sim_bof_bundle, table, report=tmp_path / "r").as_json()["mean_auc"] is None
-    with pytest.raises(InputError, match="no heat to judge by"):
+    with pytest.raises(InputError, match="no heat that can be scored"):
         evaluate_bof(sim_bof_bundle, write(table, [heat | {"end_temp": None}]))
 
 

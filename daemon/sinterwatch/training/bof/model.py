@@ -65,21 +65,25 @@ def fit_model(
     errors = heats.errors[rows]
     if np.ptp(errors) < 1:
         raise InputError(
-            f"{heats.columns.actual} less {heats.columns.target} is the same for "
-            f"{len(rows)} heats, which leaves nothing to learn: check --actual and --target"
+            f"{heats.columns.actual} minus {heats.columns.target} is the same for {len(rows)}"
+            " heats, so there is nothing to learn: check --actual and --target"
         )
     thresholds = np.unique([*limits(tolerances), *np.quantile(errors, _THRESHOLD_QUANTILES) + 1e-3])
     hotter = errors[:, None] > thresholds
     labels = hotter.astype(int)
 
     unseen = {setting: np.empty(len(rows)) for setting in candidates}
+    folds = []  # each fold's held-out rows, and its scores for all rows by setting
     # Unshuffled, since neighbouring heats share a lining, a crew and a scrap pile.
     for train, held in track(KFold(_FOLDS).split(rows), "Cross-validating", _FOLDS):
         # The encoder learns from the errors too, so each fold needs its own.
         features = fit_encoder(heats, rows[train]).encode(heats.inputs[rows]).features
+        by_setting = {}
         for setting in candidates:
             machine = _fit(setting, features[train], labels[train], seed)
-            unseen[setting][held] = _mean_score(machine, features[held])
+            by_setting[setting] = _mean_score(machine, features)
+            unseen[setting][held] = by_setting[setting][held]
+        folds.append((held, by_setting))
     ranked = sorted(
         candidates,
         key=lambda each: -np.nansum([auc(threshold, unseen[each]) for threshold in hotter.T]),
@@ -88,14 +92,26 @@ def fit_model(
     for kernel, count in _KEPT.items():
         best += [setting for setting in ranked if setting.kernel == kernel][:count]
 
-    scores = np.sum([unseen[setting] for setting in best], axis=0)
-    calibrator = fit_calibrator(
-        scores, errors, thresholds, np.searchsorted(thresholds, limits(tolerances))
-    )
     encoder = fit_encoder(heats, rows)
     features = encoder.encode(heats.inputs[rows]).features
     machines = [_fit(setting, features, labels, seed) for setting in best]
+    final = np.sum([_mean_score(machine, features) for machine in machines], axis=0)
+    scores = np.empty(len(rows))
+    for held, by_setting in folds:
+        scores[held] = _on_scale_of(final, np.sum([by_setting[s] for s in best], axis=0))[held]
+    calibrator = fit_calibrator(
+        scores, errors, thresholds, np.searchsorted(thresholds, limits(tolerances))
+    )
     return HeatModel(encoder, machines, calibrator, best, calibrator.answers(scores)[:, 4])
+
+
+def _on_scale_of(final: np.ndarray, fold: np.ndarray) -> np.ndarray:
+    """A fold's scores, with the mean and spread that the final machines give the same heats.
+
+    A machine fitted on fewer heats gives smaller scores. A calibrator fitted on those would make
+    the final machines too confident.
+    """
+    return np.asarray(final.mean() + (fold - fold.mean()) * final.std() / (fold.std() or 1))
 
 
 def _fit(setting: Setting, features: np.ndarray, labels: np.ndarray, seed: int) -> SVMRL:
