@@ -58,9 +58,8 @@ def test_new_faces_are_recognised_and_familiar_on_any_thread(recogniser, faces):
     assert sum(seen[0].probabilities.values()) == pytest.approx(1)
 
 
-# A model of so few frames lets a small move along the face pass: it looks like a cold edge.
 @pytest.mark.parametrize(
-    ("spoil", "least"), [("blank", 20), ("covered", 20), ("upside_down", 19), ("moved", 13)]
+    ("spoil", "least"), [("blank", 20), ("covered", 20), ("upside_down", 19), ("moved", 19)]
 )
 def test_a_spoiled_frame_is_unfamiliar_and_its_state_unknown(recogniser, faces, spoil, least):
     judge = VerdictBuilder(
