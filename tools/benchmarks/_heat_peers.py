@@ -11,7 +11,7 @@ from sinterwatch.learn.metrics import auc
 from sinterwatch.training.bof.baseline import plain_features
 from sinterwatch.training.bof.correction import ScoredHeats, fit_corrector, replay
 from sinterwatch.training.bof.encoding import fit_encoder
-from sinterwatch.training.bof.train import split
+from sinterwatch.training.bof.fit import split
 
 REFIT_EVERY = 50
 FORMS = ("fixed", "with our corrector", f"fitted again every {REFIT_EVERY} heats", "with both")

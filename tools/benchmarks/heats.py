@@ -24,8 +24,9 @@ from sinterwatch.simulator.converter import write_heats
 from sinterwatch.tables.read import read_table
 from sinterwatch.tables.write import write_csv
 from sinterwatch.training.bof.evaluate import evaluate_bof
+from sinterwatch.training.bof.fit import EARLIER_SHARE
 from sinterwatch.training.bof.heats import Columns, read_training_heats
-from sinterwatch.training.bof.train import EARLIER_SHARE, train_bof
+from sinterwatch.training.bof.train import train_bof
 from tests.support.core import Core
 from tools.benchmarks._common import DATA, show, side_by_side
 from tools.benchmarks._heat_peers import Peers

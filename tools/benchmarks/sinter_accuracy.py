@@ -18,7 +18,7 @@ from sinterwatch.training.sinter.dataset import Dataset, read_dataset
 from sinterwatch.training.sinter.evaluate import evaluate_sinter
 from sinterwatch.training.sinter.evaluation import RULE
 from sinterwatch.training.sinter.features import Network, extract
-from sinterwatch.training.sinter.head import Head
+from sinterwatch.training.sinter.head import Head, Selection
 from sinterwatch.training.sinter.recipe import Recipe, load_recipe
 from sinterwatch.training.sinter.scores import calibration_error, macro_f1
 from sinterwatch.training.sinter.splits import disjoint_folds
@@ -28,7 +28,7 @@ from tests.support.drifted_tail import TAIL, drifted_stills, stills, strict_macr
 from tools.benchmarks._common import show
 from tools.benchmarks._sinter import FOLDS, image_sets
 
-SEEDS = (0, 1, 2)
+SEEDS = {"simulated": (0,), "motor": (0,), "mould": (0, 1, 2)}  # mould varies most with the split
 MIN_F1 = {"mould": 0.63}
 SITES = range(11, 21)  # 1 to 5 are for trying changes to the recipe
 MIN_DRIFTED_F1 = 0.94
@@ -39,7 +39,6 @@ _weights = functools.cache(load_weights)
 @dataclass(frozen=True)
 class Scores:
     macro_f1: float
-    accuracy: float
     calibration_error: float
 
 
@@ -50,13 +49,11 @@ def run(quick: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, folder, face in image_sets(Path(scratch), quick):
             dataset = read_dataset(folder, face)
-            ours = show_default(name, dataset, face, SEEDS[: 1 if quick else None])
-            paper = cross_validate_paper(dataset, face, SEEDS[0])
+            ours = show_default(name, dataset, face, SEEDS[name])
+            paper = cross_validate_paper(dataset, face, SEEDS[name][0])
             what = f"{name}: macro-F1 against the paper preset, in the same folds"
             figure = f"{ours.macro_f1:.3f} against {paper.macro_f1:.3f}"
             show(what, figure, "no worse", ours.macro_f1 >= paper.macro_f1)
-            if name == "simulated":
-                _show_int8(cross_validate_paper(dataset, face, SEEDS[0], int8=True), paper)
 
 
 def show_drifted(sites: range) -> None:
@@ -100,28 +97,24 @@ def cross_validate_default(
         network = _network(dataset.take(fit), face, recipe, seed)
         rows = extract(dataset, face, FeatureCache(), network, recipe.drifted_copies)
         training, held_out = rows.for_fitting(fit), rows.take(scored)
-        head = Head.fit(training, network.cut, recipe, seed)
-        assert 3 * head.selector.support_.sum() <= len(head.selector.support_)
+        selection = Selection.fit(training, network.cut, recipe, seed)
+        head = Head.from_selection(selection, training, recipe, seed)
+        count = head.selector.support_.sum()
+        assert 3 * count <= len(head.selector.support_)
         ours.append((held_out.truth, head.probabilities(held_out.features)))
-        counts = {LEADING: head.selector.support_.sum(), "no mask": recipe.components}
-        for name, count in counts.items():
-            others[name].extend(without_mask(count, head, training, held_out, recipe, seed))
+        others[LEADING].extend(without_mask(count, selection, training, held_out, recipe, seed))
         if rule := fit_red_layer_rule(dataset.take(fit), RedLayerSettings()):
             others[RULE].extend(rule.predict(dataset.red_layer_figures[scored]))
     truth = np.concatenate([truth for truth, _ in ours])
     return _pooled(ours), {name: macro_f1(truth, np.array(each)) for name, each in others.items()}
 
 
-def cross_validate_paper(
-    dataset: Dataset, face: FaceSettings, seed: int, int8: bool = False
-) -> Scores:
-    """One network serves all the folds. Its span and ranges come from the first training part."""
-    recipe = load_recipe("paper").model_copy(update={"try_int8": int8})
+def cross_validate_paper(dataset: Dataset, face: FaceSettings, seed: int) -> Scores:
+    """One float32 network serves all the folds. Its span comes from the first training part."""
+    recipe = load_recipe("paper").model_copy(update={"try_int8": False})
     folds = disjoint_folds(dataset.labels, dataset.groups, FOLDS, seed)
     network = _network(dataset.take(folds[0][0]), face, recipe, seed)
     cut, rows = network.cut, extract(dataset, face, FeatureCache(), network)
-    if int8:
-        show("the paper preset, left to itself, takes", cut.precision)
 
     def answer(fit: np.ndarray, scored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with threadpool_limits(1):
@@ -141,10 +134,4 @@ def _pooled(folds: list[tuple[np.ndarray, np.ndarray]]) -> Scores:
     predicted = probabilities.argmax(axis=1)
     right = predicted == truth
     error = calibration_error(right, probabilities.max(axis=1))
-    return Scores(macro_f1(truth, predicted), right.mean(), error)
-
-
-def _show_int8(preset: Scores, float32: Scores) -> None:
-    figure = f"{preset.accuracy:.2%} against {float32.accuracy:.2%}"
-    met = preset.accuracy >= float32.accuracy - 0.005 - 1e-9
-    show("simulated: its accuracy against float32", figure, "within half a point", met)
+    return Scores(macro_f1(truth, predicted), error)

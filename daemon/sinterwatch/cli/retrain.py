@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sinterwatch.cli.options import ConfigFile, column, column_names
+from sinterwatch.cli.options import INSTALLED_CONFIG, ConfigFile, column, column_names
 from sinterwatch.cli.state import (
     Bof,
     CameraName,
@@ -28,18 +28,22 @@ def retrain(
     bof: Bof = False,
     since: Since = None,
     time_zone: TimeZone = None,
-    preset: Annotated[str, typer.Option(help="As for `train sinter`.")] = "default",
-    recipe: Annotated[Path | None, typer.Option(metavar="FILE", help="Likewise.")] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31, help="Decides every draw.")] = 0,
+    preset: Annotated[str, typer.Option(help="default or paper.")] = "default",
+    recipe: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A TOML file of changes to the preset.")
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**31, help="The same seed gives the same model.")
+    ] = 0,
     weights: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The ResNeXt weights, on a closed network.")
     ] = None,
-    target: Annotated[
-        str, column("With --bof: the temperature aimed at, as for `train bof`.")
+    target: Annotated[str, column("With --bof: the target temperature, in °C.")] = "",
+    inputs: Annotated[
+        str, typer.Option(metavar="COL,...", help="With --bof: use only these columns.")
     ] = "",
-    inputs: Annotated[str, typer.Option(metavar="COL,...", help="Likewise.")] = "",
-    ignore: Annotated[list[str] | None, column("Likewise.")] = None,
-    category: Annotated[list[str] | None, column("Likewise.")] = None,
+    ignore: Annotated[list[str] | None, column("With --bof: leave this column out.")] = None,
+    category: Annotated[list[str] | None, column("With --bof: read this column as text.")] = None,
 ) -> None:
     """Train on labelled frames or on the journal's heats, and compare with the running model."""
     if bof and (preset != "default" or recipe or weights):
@@ -68,8 +72,9 @@ def retrain(
     try:
         chosen.settings.load_model(version.path)
     except InputError as error:
-        print(f"It cannot be promoted as config stands: {error}")
+        print(f"It cannot be promoted with the current config: {error}")
         return
-    promote = ["sinterwatch", "models", "promote", version.name, "--config", str(config)]
+    promote = ["sinterwatch", "models", "promote", version.name]
+    promote += [] if config == INSTALLED_CONFIG else ["--config", str(config)]
     promote += ["--bof"] if bof else ["--camera", chosen.name]
     print(f"To run it: {shlex.join(promote)}")

@@ -46,25 +46,26 @@ def health_of(condition: Condition, reason: str = "") -> Health:
 
 HEALTHY = health_of("ok")
 STARTING = health_of("starting", "waiting for the first frame")
-FROZEN = health_of("frozen", "the camera sends the same picture again and again: restart it")
+FROZEN = health_of("frozen", "the camera repeats the same picture: restart the camera")
 OBSCURED = health_of(
-    "obscured", "the face has lost its contrast: look for a covered window, steam or a moved camera"
+    "obscured",
+    "the face has lost its contrast: check for a covered window, steam or a moved camera",
 )
 SATURATED = health_of(
     "saturated", "the face is hotter than the camera's range: choose a higher range"
 )
 AUTOMATIC_GAIN = health_of(
     "saturated",
-    "the picture always fills the palette, as under automatic gain, so its colours give no "
-    "degrees: set the camera to a fixed span that the face stays within",
+    "the camera seems to use automatic gain, so its colours cannot be converted to degrees: set a"
+    " fixed temperature span that covers the face",
 )
 FOULING = health_of(
-    "fouling", "faces are much dimmer than such faces were: clean the window, check its air purge"
+    "fouling", "the faces are much dimmer than before: clean the window and check its air purge"
 )
 NO_DISCHARGE = health_of(
     "no_discharge",
-    "no pallet is seen to tip, and the plant has not said that the strand is stopped: "
-    "check the strand and the camera's view",
+    "no pallet discharge is seen, and no signal says that the strand is stopped: check the strand"
+    " and the camera's view",
 )
 
 

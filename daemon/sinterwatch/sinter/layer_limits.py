@@ -4,6 +4,8 @@ The front is the upper edge of the glowing layer, which comes down as the bed bu
 taken at half the layer's own brightness, so it needs no °C and a dirty window does not move it.
 A moved camera would. So the face is first found by the straight edges that cross its whole width,
 such as the grate and the top of the bed, which do not depend on the burn.
+Unlike `tracking.locate_face`, which needs no model and always gives a place, this compares the
+edges with those of the training frames, and so can tell that the face has moved or is missing.
 """
 
 from typing import Literal, NamedTuple

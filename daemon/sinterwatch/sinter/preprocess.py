@@ -47,7 +47,7 @@ def prepare(frame: Frame, face: FaceSettings, spec: InputSpec) -> np.ndarray:
     if frame.unit != spec.unit:
         raise InputError(
             f"{frame.path or 'the frame'} is in {UNIT_NAMES[frame.unit]}, but the model was trained"
-            f" on {UNIT_NAMES[spec.unit]}: give it frames in that unit, or train on these"
+            f" on {UNIT_NAMES[spec.unit]}: use frames in the model's unit, or train a new model"
         )
     face = locate_face(frame, face) if spec.follow_face else face
     low, high = spec.span

@@ -68,7 +68,7 @@ class VerdictBuilder:
         if health and is_fault(health):
             quality, reason = "camera_fault", health.reason
         elif strand_stopped:
-            quality, reason = "strand_stopped", "the plant says that the strand is stopped"
+            quality, reason = "strand_stopped", "the plant's signal says that the strand is stopped"
         is_measurable = is_clear and health != AUTOMATIC_GAIN
         now = _time_of(frame)
         return self.unknown(

@@ -14,17 +14,20 @@ from sinterwatch.labels.export import (
     SHORT_SPAN,
     Labelled,
     export,
-    readable_frames,
     spans_few_hours,
 )
 from sinterwatch.progress import say
 from sinterwatch.registry.comparison import Comparison
 from sinterwatch.registry.store import ModelRegistry, Version
 from sinterwatch.sinter.recogniser import Recogniser
-from sinterwatch.sinter.settings import FaceSettings
+from sinterwatch.sinter.settings import FaceSettings, RedLayerSettings, WatchSettings
 from sinterwatch.training.retrain_comparison import compare, hold_back, too_few, unseen_by
+from sinterwatch.training.sinter.cache import FeatureCache
 from sinterwatch.training.sinter.notices import listed
+from sinterwatch.training.sinter.recipe import load_recipe
+from sinterwatch.training.sinter.summaries import FrameSummary, summarise
 from sinterwatch.training.sinter.train import train_sinter
+from sinterwatch.training.sinter.weights import load_weights
 
 
 class TrainingOptions(NamedTuple):
@@ -42,18 +45,26 @@ def retrain(
     *,
     user: str,
 ) -> Version:
-    frames, faults = readable_frames(frames)
+    # Refuse the common mistakes before any frame is read.
+    load_recipe(options.preset, options.recipe)
+    if options.weights:
+        load_weights(options.weights)
     _check_classes(frames, settings.normal)
     with registry.training_lock(), tempfile.TemporaryDirectory(prefix="sinterwatch-") as scratch:
         running, comparison = _running(registry, settings)
+        face = settings.face if settings.face.corners or not running else running.face
+        frames, digests, faults = _readable(frames, face, settings.red_layer)
+        if faults:
+            _check_classes(frames, settings.normal)
         held_back: list[Labelled] = []
         if running:
-            unseen = unseen_by([running], frames)
+            unseen = unseen_by([running], frames, digests)
             held_back = hold_back(unseen, options.seed)
             comparison = too_few(running, len(unseen), "the running model did not train on", 2)
         if held_back:
             say(
-                f"Holding back {len(held_back)} frames to compare on; the next retraining uses them"
+                f"Holding back {len(held_back)} frames for the comparison. The next retraining uses"
+                " them."
             )
         spared = {frame.entry.id for frame in held_back}
         training = [frame for frame in frames if frame.entry.id not in spared]
@@ -63,7 +74,6 @@ def retrain(
 
         folder, out = Path(scratch) / "labelled", registry.next_path()
         export(training, folder, place=lambda frame, link: link.symlink_to(frame))
-        face = settings.face if settings.face.corners or not running else running.face
         if doubt := aim_doubt(frames, face):
             warnings.append(doubt)
         trained = train_sinter(
@@ -77,7 +87,9 @@ def retrain(
         say(str(trained))
         new = Recogniser.load(out)
         if running and held_back:
-            comparison = compare(new, running, held_back, face)
+            # Training may have had a replayed copy of a frame that was held back.
+            held_back, digests, _ = _readable(held_back, face, settings.red_layer)
+            comparison = compare(new, running, unseen_by([new], held_back, digests), face)
         return registry.register(
             out, classes=new.classes, frames=len(new.trained_on), comparison=comparison, user=user
         )
@@ -95,8 +107,12 @@ def compare_again(
     version = registry.version(name)
     new, (running, _) = Recogniser.load(version.path), _running(registry, settings)
     if running is None or running.id == new.id:
-        raise InputError(f"no other model runs, so {version.name} has none to be compared with")
-    comparison = compare(new, running, frames, settings.face if settings.face.corners else None)
+        raise InputError(
+            f"no other model is running, so there is nothing to compare {version.name} with"
+        )
+    face = settings.face if settings.face.corners else None
+    frames, digests, _ = _readable(frames, face or new.face, settings.red_layer)
+    comparison = compare(new, running, unseen_by([new, running], frames, digests), face)
     return registry.register(
         version.path, classes=new.classes, frames=version.frames, comparison=comparison, user=user
     )
@@ -105,16 +121,37 @@ def compare_again(
 def aim_doubt(frames: Sequence[Labelled], face: FaceSettings) -> str | None:
     """Every frame is cut by today's corners, and only a person knows whether the camera moved."""
     if face.corners is None:
-        return "The camera is not aimed, so the model learns whole pictures: better aim it first."
+        return (
+            "The camera is not aimed, so the model learns whole pictures. Set the face's corners"
+            " first, with `sinterwatch aim`."
+        )
     notes = [read_note(frame.entry.path) for frame in frames]
     others = [note.time for note in notes if note and note.corners not in (None, face.corners)]
     if not others:
         return None
     since = max(others) + timedelta(seconds=1)
     return (
-        f"{len(others)} frames were taken under other corners. If the camera itself was moved, "
-        f"train again with --since {since:%Y-%m-%dT%H:%M:%SZ}"
+        f"{len(others)} frames were taken with different corners. If the camera itself was moved,"
+        f" train again with --since {since:%Y-%m-%dT%H:%M:%SZ}"
     )
+
+
+def _readable(
+    frames: Sequence[Labelled], face: FaceSettings, red_layer: RedLayerSettings
+) -> tuple[list[Labelled], list[str], list[str]]:
+    """The frames that can be read, their digests, and what is wrong with each of the others.
+
+    Training then finds their summaries in the cache.
+    """
+    paths, settings = [f.entry.path for f in frames], WatchSettings(face=face, red_layer=red_layer)
+    results = summarise(paths, settings, None, FeatureCache())
+    faults = [str(each) for each in results if isinstance(each, InputError)]
+    if len(faults) == len(frames):
+        raise InputError(f"no labelled frame can be read: {faults[0]}")
+    readable = [
+        f for f, each in zip(frames, results, strict=True) if isinstance(each, FrameSummary)
+    ]
+    return readable, [each.digest for each in results if isinstance(each, FrameSummary)], faults
 
 
 def _check_classes(frames: Sequence[Labelled], normal: str) -> None:

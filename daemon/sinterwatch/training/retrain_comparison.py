@@ -9,25 +9,21 @@ from sinterwatch.frames.files import read_frame
 from sinterwatch.labels.export import Labelled, hour_groups
 from sinterwatch.progress import track
 from sinterwatch.registry.comparison import Comparison
-from sinterwatch.sinter.manifest import frame_digest
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.training.sinter.scores import macro_f1, macro_f1_gain
-from sinterwatch.training.sinter.splits import disjoint_folds
 
 MIN_FRAMES = 20
 MIN_GROUPS = 5  # clock hours. Shorter runs would only pretend to be independent
 
 
-def unseen_by(models: Sequence[Recogniser], frames: Sequence[Labelled]) -> list[Labelled]:
+def unseen_by(
+    models: Sequence[Recogniser], frames: Sequence[Labelled], digests: Sequence[str]
+) -> list[Labelled]:
     """Judged by their pixels, so a frame that was replayed is still seen, and counts once."""
     seen = set().union(*(model.trained_on for model in models))
     unseen = []
-    for frame in track(frames, "Finding frames to compare on", len(frames)):
-        try:
-            digest = frame_digest(read_frame(frame.entry.path))
-        except InputError:
-            continue  # training names the unreadable ones
+    for frame, digest in zip(frames, digests, strict=True):
         if digest not in seen:
             seen.add(digest)
             unseen.append(frame)
@@ -38,6 +34,8 @@ def hold_back(unseen: Sequence[Labelled], seed: int) -> list[Labelled]:
     """Whole groups of them: a quarter if that is enough to compare on, else up to about half."""
     if not unseen:
         return []
+    from sinterwatch.training.sinter.splits import disjoint_folds  # loads scikit-learn
+
     names, groups = _names(unseen), np.array(hour_groups(unseen))
     for parts in (4, 3, 2):
         folds = [rows for _, rows in disjoint_folds(names, groups, parts, seed)]
@@ -50,7 +48,7 @@ def hold_back(unseen: Sequence[Labelled], seed: int) -> list[Labelled]:
 def compare(
     new: Recogniser, running: Recogniser, frames: Sequence[Labelled], face: FaceSettings | None
 ) -> Comparison:
-    frames = unseen_by([new, running], frames)
+    """Neither model may have trained on the frames."""
     answers = []
     try:
         for labelled in track(frames, "Comparing", len(frames)):
@@ -89,10 +87,12 @@ def too_few(running: Recogniser, count: int, which: str, times_over: int) -> Com
         conclusion="too_few",
         frames=count,
         running_id=running.id,
-        reason=f"there are {count} labelled frames that {which}, and it takes "
-        f"{MIN_FRAMES * times_over} or more, of at least two classes, from "
-        f"{MIN_GROUPS * times_over} or more different hours. "
-        "Label more, then run `sinterwatch models compare`",
+        reason=(
+            f"there are {count} labelled frames that {which}. A comparison needs"
+            f" {MIN_FRAMES * times_over} or more, of at least two classes, from"
+            f" {MIN_GROUPS * times_over} or more different hours. Label more frames, then run"
+            " `sinterwatch models compare`"
+        ),
     )
 
 

@@ -53,14 +53,14 @@ def test_an_ordinary_table_loses_nothing(read):
     ids=["fahrenheit", "second probe", "shortfall", "miss", "verdict", "reblow", "now and then"],
 )
 def test_an_input_that_gives_the_outcome_away_is_refused_by_name(read, leak):
-    with pytest.raises(InputError, match="'x' gives the outcome away"):
+    with pytest.raises(InputError, match="'x' reveals the outcome"):
         read(x=leak)
     assert "x" in read(x=leak, said={"ignore": ["X"]}).left_out
 
 
 def test_two_inputs_that_add_up_to_the_reading_are_refused_by_name(read):
     rise = READINGS - [heat["hm_temp"] for heat in HEATS]
-    with pytest.raises(InputError, match="calculated from 'hm_temp' and 'rise', which"):
+    with pytest.raises(InputError, match="calculated from 'hm_temp' and 'rise': use --ignore"):
         read(rise=rise)
     assert "follows 'hm_temp' and 'rise' to 1." in read(rise=rise + 1.5 * NOISE).notices[0]
 
@@ -79,7 +79,7 @@ def test_an_input_that_follows_widely_spread_targets_is_kept(read):
     ("name", "values", "reason"),
     [
         ("lining_age", 900 + ROWS, "counts time"),
-        ("day", [f"March {row // 10}" for row in ROWS], "seldom come again"),
+        ("day", [f"March {row // 10}" for row in ROWS], "values rarely repeat"),
         ("shop", [2] * len(ROWS), "never changes"),
         ("remark", [None] * len(ROWS), "empty"),
         ("EndCarbon", NOISE, "measured with the outcome"),

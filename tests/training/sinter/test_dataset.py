@@ -10,7 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sinterwatch.errors import InputError
+from sinterwatch.frames.files import find_frames
+from sinterwatch.simulator.faces import write_labelled_faces
+from sinterwatch.simulator.options import Options
+from sinterwatch.simulator.scene import DEFAULT_FACE
 from sinterwatch.sinter.settings import FaceSettings
+from sinterwatch.training.sinter import summaries
 from sinterwatch.training.sinter.dataset import read_dataset
 from sinterwatch.training.sinter.splits import disjoint_folds, hold_out, stable_sample
 from tests.support.faces import picture_folder
@@ -188,3 +193,20 @@ def test_a_name_that_is_not_utf8_can_be_stored_in_a_notice(tmp_path):
     (folder / f"{name}.png").touch()
     notices = "".join(read_dataset(tmp_path, FaceSettings()).notices).encode()
     assert notices.count(rb"normal/\xd5\xfd\xb3\xa3") == 3
+
+
+def test_an_unchanged_file_is_read_once_and_a_changed_one_again(tmp_path, monkeypatch):
+    write_labelled_faces(tmp_path, 3, 1, Options.of("sim://?size=160x120"))
+    first, second, _ = find_frames(tmp_path)
+    read, read_frame = [], summaries.read_frame
+    monkeypatch.setattr(summaries, "read_frame", lambda p, u: read.append(p) or read_frame(p, u))
+    monkeypatch.setattr(summaries, "MIN_AGE_SECONDS", 0)
+    cold = read_dataset(tmp_path, DEFAULT_FACE).examples
+    assert read_dataset(tmp_path, DEFAULT_FACE).examples == cold and len(read) == 3
+    assert read_dataset(tmp_path, FaceSettings()).examples != cold
+
+    before = first.stat()
+    first.write_bytes(second.read_bytes())
+    os.utime(first, ns=(before.st_atime_ns, before.st_mtime_ns))
+    digests = {example.digest for example in read_dataset(tmp_path, DEFAULT_FACE).examples}
+    assert cold[0].digest not in digests and read[6:] == [first]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.metrics import f1_score
 
 from sinterwatch.bundle.runtime import open_session
@@ -81,3 +82,14 @@ def test_a_graph_that_disagrees_with_the_estimators_is_refused(imbalanced, monke
 def test_macro_f1_is_scikit_learns():
     truth, predicted = np.random.default_rng(0).integers(0, 5, (2, 100))
     assert macro_f1(truth, predicted) == pytest.approx(f1_score(truth, predicted, average="macro"))
+
+
+@pytest.mark.parametrize("rank", [40, 5])
+def test_components_are_those_of_pca_and_axes_beyond_the_rank_are_empty(rank):
+    random = np.random.default_rng(0)
+    features = (random.normal(size=(60, rank)) @ random.normal(size=(rank, 200))).astype("f4")
+    recipe = load_recipe("paper").model_copy(update={"components": 10})
+    scores = Components.fit(features, [200], recipe).scores(features)
+    pca = PCA(10, svd_solver="full").fit(features)
+    expected = pca.transform(features) / pca.explained_variance_.sum() ** 0.5
+    assert scores == pytest.approx(expected, abs=2e-3)

@@ -132,7 +132,7 @@ def test_a_mistake_in_a_recipe_is_named(tmp_path, text, cause):
 
 def test_the_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    cache, vector = FeatureCache(max_bytes=80), np.ones(10, np.float32)
+    cache, vector = FeatureCache(max_bytes=80), bytes(40)
     cache.put({"a": vector})
     cache.put({"b": vector})
     cache.get(["a"])
@@ -145,6 +145,6 @@ def test_a_damaged_cache_only_costs_time(tmp_path, monkeypatch, capsys):
     cache = FeatureCache()
     cache.path.parent.mkdir()
     cache.path.write_text("not a database" * 99)
-    cache.put({"a": np.ones(1, np.float32)})
+    cache.put({"a": b"1"})
     assert cache.get(["a"]) == {}
     assert capsys.readouterr().err.count("safe to delete") == 1

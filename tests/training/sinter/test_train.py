@@ -64,7 +64,13 @@ def test_the_report_has_every_part_and_needs_no_other_file(trained):
         "soft vote",
         "best single learner",
     ]
-    for part in [*baselines, "Simulated data", "worst mistakes", "convergence", "share of the"]:
+    for part in [
+        *baselines,
+        "Simulated data",
+        "worst mistakes",
+        "Progress of the BSTA search",
+        "share of the",
+    ]:
         assert part in report
     assert set(re.findall(r'(?:src|href)="(\w+)', report)) == {"data"}
 
@@ -72,7 +78,7 @@ def test_the_report_has_every_part_and_needs_no_other_file(trained):
 def test_every_warning_is_in_the_manifest_and_in_later_reports(work, trained, tmp_path):
     assert trained.manifest.warnings == trained.held_out.warnings != []
     evaluate_sinter(trained.out, work / "new", report=tmp_path / "later.html")
-    assert "From its training: Too few to validate" in (tmp_path / "later.html").read_text()
+    assert "Warning from training: Too few to validate" in (tmp_path / "later.html").read_text()
 
 
 def test_a_network_that_adds_nothing_to_the_red_layer_is_called_out(work, trained):

@@ -33,7 +33,7 @@ def numbers_or_refuse(table: Table, name: str) -> np.ndarray:
         row, cause = next(iter(faults.items()))
         more = f", like {len(faults) - 1} more of its cells" if len(faults) > 1 else ""
         raise InputError(
-            f"{table.where(row)}: {cause}{more}. Correct or empty it; for an input, "
-            "--category reads the column as text and --ignore leaves it out"
+            f"{table.where(row)}: {cause}{more}. Correct or empty the cell. For an input,"
+            " --category reads the column as text, and --ignore leaves it out"
         )
     return values

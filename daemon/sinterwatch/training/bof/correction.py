@@ -74,7 +74,7 @@ def fit_corrector(heats: ScoredHeats, unseen_expected: np.ndarray) -> Corrector:
 
 def replay(corrector: Corrector, heats: ScoredHeats) -> list[Estimate]:
     """Each heat is estimated before its own reading is known."""
-    rows = track(heats.with_past(), "Following the converter", len(heats.errors))
+    rows = track(heats.with_past(), "Correcting by earlier heats", len(heats.errors))
     return [corrector.estimate(heats.answers[row], heats.features[row], past) for row, past in rows]
 
 

@@ -1,6 +1,5 @@
 """`evaluate` for a BOF bundle: the daemon's classifier on heats whose readings are known."""
 
-import io
 from itertools import compress
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from threadpoolctl import threadpool_limits
 from sinterwatch.bof.classifier import HeatClassifier, Score
 from sinterwatch.bof.correction import Corrector
 from sinterwatch.bof.labels import is_steel_temperature
-from sinterwatch.bof.manifest import TRAINED_ON, BofManifest
 from sinterwatch.bof.records import CONVERTER, END_TEMP
 from sinterwatch.bof.table import (
     ORIGIN,
@@ -20,12 +18,11 @@ from sinterwatch.bof.table import (
     read_heats,
     score_table,
 )
-from sinterwatch.bundle.store import read_bundle
 from sinterwatch.errors import InputError
 from sinterwatch.tables.times import DateOrder
 from sinterwatch.training.bof.correction import ScoredHeats, bias_alarms, replay
 from sinterwatch.training.bof.evaluation import HeatEvaluation
-from sinterwatch.training.bof.heats import heat_digests, oldest_first
+from sinterwatch.training.bof.heats import heat_digests, oldest_first, trained_on
 from sinterwatch.training.bof.report import report_page
 from sinterwatch.training.bof.scores import Predictions
 
@@ -62,7 +59,9 @@ def evaluate_bof(
     if unmeasured := sum(not measured[row] for row in scores):
         notices.append(f"Left out {unmeasured} of the heats: no plausible reading or target in °C.")
     if unmeasured == len(scores):
-        raise InputError(f"{table} has no heat to judge by. {' '.join(notices)} Give other heats")
+        raise InputError(
+            f"{table} has no heat that can be scored. {' '.join(notices)} Give other heats"
+        )
     if doubtful := sum(score.doubtful and measured[row] for row, score in scores.items()):
         notices.append(
             f"An input was missing or out of range, or the blow looked unfinished, in {doubtful} "
@@ -109,8 +108,3 @@ def evaluate_bof(
     if report:
         report_page(evaluation).write(report)
     return evaluation
-
-
-def trained_on(bundle: Path) -> np.ndarray:
-    """The `heat_digests` of a bundle's training heats."""
-    return np.load(io.BytesIO(read_bundle(bundle, BofManifest)[1][TRAINED_ON]))

@@ -47,34 +47,40 @@ class HeatEvaluation:
             warnings.append(f"{which} on simulated heats: the figures say nothing about a plant.")
         if self.seen_in_training:
             warnings.append(
-                f"The bundle was trained on {self.seen_in_training} of these heats, "
-                "so the figures flatter it."
+                f"The bundle was trained on {self.seen_in_training} of these heats, so the figures"
+                " are too optimistic."
             )
         if self.biased_from:
             warnings.append(
-                "The uncorrected model showed a lasting bias, from heat "
-                f"{', '.join(self.biased_from[:5])}: retraining may be due."
+                "The uncorrected model showed a lasting bias, from heat"
+                f" {', '.join(self.biased_from[:5])}. Consider retraining."
             )
         if failed := [n for n, score in self.predictions.scores.items() if not score.has_skill]:
             warnings.append(f"No proven skill over the base rate: {', '.join(failed)}.")
         for label in (TOO_COLD, TOO_HOT):
             if label not in self.manifest.alarm_thresholds:
-                why = "skill" if label in self.manifest.no_skill else "threshold precise enough"
+                why = (
+                    "skill"
+                    if label in self.manifest.no_skill
+                    else "threshold with enough precision"
+                )
                 warnings.append(f"{label} raises no alarm: held-out heats showed no {why}.")
         return warnings
 
     @property
     def correction_line(self) -> str:
         if self.corrected is None:
-            return "This bundle does not correct by earlier readings."
+            return "This bundle does not correct its results with earlier outcomes."
         before, after = self.uncorrected, self.corrected
         line = (
-            "Correcting by each converter's earlier readings took the mean miss from "
-            f"{before.mean_miss:.1f} to {after.mean_miss:.1f} °C"
+            "The correction with each converter's earlier outcomes changed the mean miss from"
+            f" {before.mean_miss:.1f} to {after.mean_miss:.1f} °C"
         )
         if before.mean_auc and after.mean_auc:
             line += f", and the mean AUC from {before.mean_auc:.3f} to {after.mean_auc:.3f}"
-        return f"{line}." if self.manifest.correction else f"{line}: no clear gain, so it is off."
+        if self.manifest.correction:
+            return f"{line}."
+        return f"{line}. There is no clear gain, so the correction is off."
 
     def label_rows(self) -> tuple[list[str], list[list[str]]]:
         """The header and the rows of the table of labels."""
@@ -110,9 +116,10 @@ class HeatEvaluation:
                 f"Model {self.manifest.id}, on {self.scope}:",
                 *(f"  {line}" for line in table),
                 *([f"Mean AUC {mean_auc:.3f}."] if mean_auc else []),
-                f"The expected error is off by {self.predictions.mean_miss:.1f} °C on average; "
-                f"the target alone, by {np.abs(self.predictions.errors).mean():.1f} °C.",
-                f"The 80% interval held {self.predictions.coverage:.0%} of the errors.",
+                f"The mean miss of the expected error is {self.predictions.mean_miss:.1f} °C."
+                " Without a model, the target alone misses by"
+                f" {np.abs(self.predictions.errors).mean():.1f} °C.",
+                f"The 80% interval contained {self.predictions.coverage:.0%} of the errors.",
                 self.correction_line,
                 *(self._alarm_line(label, score) for label, score in self.alarms.items()),
                 *(f"Warning: {warning}" for warning in self.warnings),
@@ -163,6 +170,6 @@ class HeatEvaluation:
     def _alarm_line(self, label: str, score: AlarmScore) -> str:
         line = f"{label} alarms at {score.threshold:.2f}: {score.raised} raised"
         if score.precision and score.recall:
-            line += f", {score.precision.value:.0%} right"
-            line += f", {score.recall.value:.0%} of such heats caught"
+            line += f", {score.precision.value:.0%} correct"
+            line += f", {score.recall.value:.0%} of such heats detected"
         return f"{line}."

@@ -1,6 +1,7 @@
 """A heat table as training needs it: the measured heats, oldest first, and their inputs."""
 
 import hashlib
+import io
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from itertools import chain, pairwise
@@ -15,8 +16,10 @@ from sinterwatch.bof.labels import (
     Tolerances,
     is_steel_temperature,
 )
+from sinterwatch.bof.manifest import TRAINED_ON, BofManifest
 from sinterwatch.bof.records import CONVERTER, TIME
 from sinterwatch.bof.table import ORIGIN, categories_of, is_simulated
+from sinterwatch.bundle.store import read_bundle
 from sinterwatch.errors import InputError
 from sinterwatch.tables.cells import fold, is_blank
 from sinterwatch.tables.read import read_table
@@ -24,7 +27,6 @@ from sinterwatch.tables.table import Table
 from sinterwatch.tables.times import DateOrder
 from sinterwatch.training.bof import screening
 from sinterwatch.training.bof.column_kinds import holds_numbers, numbers_or_refuse
-from sinterwatch.training.bof.leaks import refuse_leaks
 
 MIN_HEATS = 50
 
@@ -85,6 +87,8 @@ def read_training_heats(
     codes = screening.missing_codes(numbers, columns.zero_is_missing, columns.zero_is_real, notices)
     for name, values in numbers.items():
         values[np.isin(values, codes[name])] = np.nan
+    from sinterwatch.training.bof.leaks import refuse_leaks  # loads scikit-learn, so not earlier
+
     refuse_leaks({**numbers, **categories}, actual, target, tolerances, notices)
     left_out = {
         name: reason
@@ -97,7 +101,7 @@ def read_training_heats(
     notices += [f"Left out {name}: {reason}." for name, reason in left_out.items()]
     named = columns.inputs or CONVERTER in map(fold, columns.categories)
     if not named and len(set(table.cells_or_blanks(CONVERTER))) > 1:
-        notices.append("Treated all converters alike (give --category converter if not).")
+        notices.append("Treated all converters as one. If they differ, give --category converter.")
     if len(numbers) + len(categories) == 1:
         raise InputError(
             f"{path} has no usable input besides the target. {' '.join(notices)} "
@@ -122,6 +126,11 @@ def read_training_heats(
     )
 
 
+def trained_on(bundle: Path) -> np.ndarray:
+    """The `heat_digests` of a bundle's training heats."""
+    return np.load(io.BytesIO(read_bundle(bundle, BofManifest)[1][TRAINED_ON]))
+
+
 def heat_digests(ids: Sequence[str], actual: np.ndarray, target: np.ndarray) -> np.ndarray:
     """A number for each heat, by which `evaluate` knows those that a bundle was trained on."""
     keys = (f"{heat} {a:.1f} {t:.1f}" for heat, a, t in zip(ids, actual, target, strict=True))
@@ -138,7 +147,7 @@ def _resolve_names(table: Table, given: Columns) -> Columns:
         raise InputError("--id, --actual and --target name the same column: give three columns")
     columns = Columns(*roles, *map(spelt, astuple(given)[3:]))
     if columns.actual in columns.inputs:
-        raise InputError(f"{columns.actual!r} is the outcome itself: take it out of --inputs")
+        raise InputError(f"{columns.actual!r} is the outcome itself: remove it from --inputs")
     if columns.target in columns.ignore:
         raise InputError(f"the target {columns.target!r} is always an input: do not --ignore it")
     return columns
@@ -194,10 +203,10 @@ def oldest_first(
     else:
         if unreadable or seconds:
             cause = unreadable or f"Some heats have no {TIME}"
-            notices.append(f"{cause}, so the table's order is taken for the order in time.")
+            notices.append(f"{cause}, so the table's order is used as the time order.")
         keys = [(len(ids[row]), ids[row]) for row in rows]
         falling = np.mean([a > b for a, b in pairwise(keys)] or [False])
         order = np.arange(len(rows))[:: -1 if falling > 0.9 else 1]
     if (np.diff(order) < 0).any():
-        notices.append("Put the heats in time order, oldest first.")
+        notices.append("Sorted the heats in time order, oldest first.")
     return rows[order]

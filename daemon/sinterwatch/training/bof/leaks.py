@@ -27,21 +27,21 @@ def refuse_leaks(
     leaks = [name for name, values in inputs.items() if _leaks(values, actual, target, tolerances)]
     if leaks:
         raise InputError(
-            f"{', '.join(map(repr, leaks))} gives the outcome away, so it cannot be known before "
-            f"the reading: leave it out with {' '.join(f'--ignore {name!r}' for name in leaks)}"
+            f"{', '.join(map(repr, leaks))} reveals the outcome, so it cannot be known before the"
+            f" reading: leave it out with {' '.join(f'--ignore {name!r}' for name in leaks)}"
         )
     numbers = {name: values for name, values in inputs.items() if values.dtype != object}
     terms, scatter = _terms_of_the_reading(numbers, actual, target)
     named = " and ".join(map(repr, terms))
     if terms and scatter < _ROUNDING_CELSIUS:
         raise InputError(
-            f"the outcome can be calculated from {named}, which gives it away: "
-            "--ignore the column that was derived from the reading"
+            f"the outcome can be calculated from {named}: use --ignore for the column that was"
+            " derived from the reading"
         )
     if terms and scatter < _PROBE_CELSIUS:
         notices.append(
-            f"The reading follows {named} to {scatter:.1f} °C, closer than a probe can measure: "
-            "check that all of them are known before it."
+            f"The reading follows {named} to within {scatter:.1f} °C, which is closer than a probe"
+            " can measure. Check that these columns are known before the reading."
         )
 
 

@@ -28,18 +28,19 @@ def report_page(evaluation: HeatEvaluation) -> Report:
                 for label, score in predictions.scores.items()
                 if label in (TOO_COLD, TOO_HOT)
             },
-            f"mean miss; the target alone, {np.abs(predictions.errors).mean():.1f} °C": (
+            f"mean miss (without a model: {np.abs(predictions.errors).mean():.1f} °C)": (
                 f"{predictions.mean_miss:.1f} °C"
             ),
         }
     )
     if evaluation.training:
         page.text(
-            "These figures are from a model that was tuned, calibrated and fitted on the earlier "
-            "heats alone. The bundle holds one with the same settings, fitted on all the heats."
+            "These figures are from a model that was tuned, calibrated and fitted on the earlier"
+            " heats only. The bundle contains a model with the same settings, fitted on all the"
+            " heats."
         )
     if evaluation.notices:
-        page.section("What was done to the table")
+        page.section("How the table was read")
         page.bullets(evaluation.notices)
     _labels(page, evaluation)
     _alarms(page, evaluation)
@@ -52,10 +53,10 @@ def _labels(page: Report, evaluation: HeatEvaluation) -> None:
     manifest, predictions = evaluation.manifest, evaluation.predictions
     page.section(
         "Labels",
-        "AUC is 0.5 for a guess and 1 for a perfect ranking. The Brier score is the mean squared "
-        "miss of the probabilities: lower is better. A label has skill when its whole interval is "
-        "above 0.5 and its Brier score beats always stating the base rate. The SVC is a rival: "
-        "one for each label, tuned on the earlier heats, and not corrected.",
+        "AUC is 0.5 for a guess and 1 for a perfect ranking. The Brier score is the mean squared"
+        " error of the probabilities: lower is better. A label has skill if its whole AUC interval"
+        " is above 0.5 and its Brier score is better than the base rate's. For comparison, one SVC"
+        " per label was tuned on the earlier heats. The SVC is not corrected.",
     )
     page.table(*evaluation.label_rows())
     if not evaluation.training:
@@ -73,21 +74,23 @@ def _labels(page: Report, evaluation: HeatEvaluation) -> None:
     counts = confusion_matrix(truth.argmax(axis=1), stated.argmax(axis=1), labels=range(3))
     page.charts(
         charts.calibration(predictions.by_label),
-        charts.confusion(counts, classes, "The likeliest of the three, against the reading."),
+        charts.confusion(
+            counts, classes, "The most likely of the three labels, compared with the outcome."
+        ),
     )
 
 
 def _alarms(page: Report, evaluation: HeatEvaluation) -> None:
     if not evaluation.alarms:
         return
-    chosen_here = " It was chosen on these heats, so expect a little less precision on new ones."
+    chosen_here = " The threshold was chosen on these heats, so new heats may do a little worse."
     page.section(
         "Alarms",
         "A heat raises an alarm when its probability reaches the threshold."
         + (chosen_here if evaluation.training else ""),
     )
     page.table(
-        ["alarm", "threshold", "raised", "share right", "share of such heats caught"],
+        ["alarm", "threshold", "raised", "share correct", "share of such heats detected"],
         (
             [label, f"{score.threshold:.2f}", score.raised, score.precision, score.recall]
             for label, score in evaluation.alarms.items()
@@ -99,12 +102,12 @@ def _misses(page: Report, evaluation: HeatEvaluation) -> None:
     predictions = evaluation.predictions
     page.section(
         "Expected error",
-        "The error is the end temperature less the target. The worst misses are worth looking up: "
-        "some may be failed readings.",
+        "The error is the end temperature minus the target. Check the worst misses in the table:"
+        " some may be failed measurements.",
     )
     page.text(
-        f"{evaluation.correction_line} "
-        f"The 80% interval held {predictions.coverage:.0%} of the errors."
+        f"{evaluation.correction_line} The 80% interval contained {predictions.coverage:.0%} of the"
+        " errors."
     )
     page.charts(_scatter(predictions), _drift(evaluation))
     misses = np.abs(predictions.expected_errors - predictions.errors)
@@ -132,7 +135,7 @@ def _scatter(predictions: Predictions) -> Figure:
         Series("", expected, errors.clip(low - outer, high + outer), "dots"),
         *(Series("", ends, y, "guide") for y in (ends, [outer] * 2, [-outer] * 2)),
     ]
-    caption = "The level lines are the outer tolerance. Extreme readings are drawn closer in."
+    caption = "Horizontal lines mark the outer tolerance. Extreme values are clipped."
     sample = f" One heat in {every} is shown." if every > 1 else ""
     return charts.plot(series, "expected error, °C", "measured error, °C", caption + sample)
 
@@ -156,8 +159,9 @@ def _drift(evaluation: HeatEvaluation) -> Figure:
 def _inputs(page: Report, manifest: BofManifest) -> None:
     page.section(
         "Inputs",
-        "The model is only good for the moment at which all of these are known. Weight is the "
-        "spread of an input's feature, against the largest: what the model leans on, not a cause.",
+        "Use the model only when all these inputs are known. The weight is the spread of an"
+        " input's feature, relative to the largest. It shows what the model relies on, not what"
+        " causes the error.",
     )
     rows = [
         (
@@ -168,7 +172,10 @@ def _inputs(page: Report, manifest: BofManifest) -> None:
             ", ".join(f"{code:g}" for code in each.missing_codes),
         )
         for each in manifest.numbers
-    ] + [(each.weight, each.name, f"{len(each.levels)} texts", "") for each in manifest.categories]
+    ] + [
+        (each.weight, each.name, f"{len(each.levels)} categories", "")
+        for each in manifest.categories
+    ]
     largest = max(rows)[0] or 1
     page.table(
         ["input", "weight", "in range", 'means "not measured"'],
@@ -183,7 +190,7 @@ def _inputs(page: Report, manifest: BofManifest) -> None:
                 for name, (width, lambda1) in manifest.parameters.items()
             },
             "trained on": f"{manifest.heats} heats, seed {manifest.seed}",
-            "error": f"{manifest.actual_column} less {manifest.target_column}",
+            "error": f"{manifest.actual_column} minus {manifest.target_column}",
             "left out": ", ".join(manifest.left_out) or "nothing",
         }
     )

@@ -20,8 +20,7 @@ from sinterwatch.registry.store import ModelRegistry, Version
 from sinterwatch.tables.cells import fold
 from sinterwatch.tables.read import read_table
 from sinterwatch.tables.write import write_csv
-from sinterwatch.training.bof.evaluate import evaluate_bof, trained_on
-from sinterwatch.training.bof.heats import MIN_HEATS, Columns, heat_digests
+from sinterwatch.training.bof.heats import MIN_HEATS, Columns, heat_digests, trained_on
 from sinterwatch.training.bof.train import train_bof
 from sinterwatch.training.intervals import bootstrap
 
@@ -63,8 +62,8 @@ def retrain_bof(
     """`given` holds the user's options. What they leave open is as the running model has it."""
     if len(heats.rows) < MIN_HEATS:
         raise InputError(
-            f"the journal has {len(heats.rows)} heats with a reading, and training needs at least "
-            f"{MIN_HEATS}: send each heat's reading to bof/outcomes, and collect more"
+            f"the journal has {len(heats.rows)} heats with an outcome, and training needs at least"
+            f" {MIN_HEATS}: publish each heat's outcome to bof/outcomes, and collect more heats"
         )
     with registry.training_lock(), tempfile.TemporaryDirectory(prefix="sinterwatch-") as name:
         scratch, bundle = Path(name), registry.current(configured)
@@ -80,7 +79,10 @@ def retrain_bof(
             if held_back < MIN_COMPARED:
                 comparison, held_back = _too_few(running.id, held_back), 0
             else:
-                say(f"Holding back {held_back} heats to compare on; the next retraining uses them")
+                say(
+                    f"Holding back {held_back} heats for the comparison. The next retraining uses"
+                    " them."
+                )
         out, training = registry.next_path(), slice(len(heats.rows) - held_back)
         trained = train_bof(
             heats.write(scratch / "journal.csv", training),
@@ -106,7 +108,9 @@ def compare_on_heats(
     """Compare a version with the running bundle, on all the heats since both were trained."""
     version, running = registry.version(name), registry.current(configured)
     if running is None or running == version.path:
-        raise InputError(f"no other model runs, so {version.name} has none to be compared with")
+        raise InputError(
+            f"no other model is running, so there is nothing to compare {version.name} with"
+        )
     with tempfile.TemporaryDirectory(prefix="sinterwatch-") as scratch:
         unseen = _unseen(heats, [version.path, running], Path(scratch)) if heats.rows else 0
         comparison = _compare(heats, version.path, running, unseen, Path(scratch))
@@ -123,8 +127,8 @@ def _columns(heats: JournalHeats, given: Columns, running: HeatClassifier | None
     target = given.target or (running.target_column if running else DEFAULT_TARGET)
     if not heats.has(target):
         raise InputError(
-            f"the heats have no field {target!r}: give --target and the temperature aimed at, "
-            f"one of {', '.join(heats.header[4:-1][:50])}"
+            f"the heats have no field {target!r}: give --target with the field of the target"
+            f" temperature, one of {', '.join(heats.header[4:-1][:50])}"
         )
     columns = replace(given, id=HEAT_ID, actual=END_TEMP, target=target)
     if running is None:
@@ -170,6 +174,8 @@ def _compare(
     if len(rows) < MIN_COMPARED:
         return _too_few(running_id, len(rows))
     path = replace(heats, rows=rows).write(scratch / "later.csv")
+    from sinterwatch.training.bof.evaluate import evaluate_bof  # loads scikit-learn
+
     ours, theirs = (evaluate_bof(bundle, path).predictions for bundle in (new, running))
     if ours.ids != theirs.ids:
         return Comparison(conclusion="too_few", reason="the two models have different targets")
@@ -189,5 +195,7 @@ def _compare(
 
 
 def _too_few(running_id: str, count: int) -> Comparison:
-    reason = f"only {count} later heats could be set aside for both, and {MIN_COMPARED} are needed"
+    reason = (
+        f"only {count} later heats are available for the comparison, and {MIN_COMPARED} are needed"
+    )
     return Comparison(conclusion="too_few", running_id=running_id, reason=reason)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.stats import rankdata
 
 MIN_SAMPLES = 20
 _CLOCK_CORRELATION = 0.98
@@ -74,7 +73,7 @@ def reason_to_leave_out(
         earlier, later = np.array_split(values[present], 2)
         seen = set(earlier)
         if np.mean([value in seen for value in later]) < 0.3:
-            return "its texts seldom come again, like times or remarks"
+            return "its values rarely repeat, as in times or remarks"
     elif present.sum() >= MIN_SAMPLES:
         by_id = np.unique([heat[-20:].zfill(20) for heat in ids], return_inverse=True)[1]
         for clock in (np.arange(len(values)), by_id):
@@ -82,7 +81,9 @@ def reason_to_leave_out(
                 return "it only counts time, so every later heat would be out of range"
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     if not asked_for and _AT_THE_END.search(words) and not _PLANNED.search(words):
-        return "by its name it is measured with the outcome (name it in --inputs if it is not)"
+        return (
+            "its name suggests that it is measured with the outcome (if not, list it in --inputs)"
+        )
     return None
 
 
@@ -92,4 +93,6 @@ def is_present(values: np.ndarray) -> np.ndarray:
 
 def rank_correlation(a: np.ndarray, b: np.ndarray) -> float:
     """Of the ranks, and 0 if either is constant."""
+    from scipy.stats import rankdata  # slow to load, and mistakes in a table are reported first
+
     return float(np.corrcoef(rankdata(a), rankdata(b))[0, 1]) if np.ptp(a) and np.ptp(b) else 0.0

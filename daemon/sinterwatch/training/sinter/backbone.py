@@ -92,6 +92,8 @@ def _span(examples: Sequence[Example]) -> tuple[float, float]:
     low = float(np.quantile([example.lowest for example in examples], 0.05))
     high = float(np.quantile([example.highest for example in examples], 0.95))
     if not high > low:
-        raise InputError(f"nearly every frame is a flat {low:g}: check the face's corners")
+        raise InputError(
+            f"nearly every face has the single value {low:g}: check the face's corners"
+        )
     step = 25 * 2.0 ** math.floor(math.log2((high - low) / 100))
     return step * math.floor(low / step), step * math.ceil(high / step)

@@ -7,11 +7,11 @@ from sklearn.preprocessing import StandardScaler
 from sinterwatch.sinter.manifest import RedLayerRule
 from sinterwatch.sinter.settings import RedLayerSettings
 from sinterwatch.training.sinter.dataset import Dataset
-from sinterwatch.training.sinter.head import PRIOR_EXPONENT, CalibratedVote, Head
+from sinterwatch.training.sinter.head import PRIOR_EXPONENT, CalibratedVote, Head, Selection
 from sinterwatch.training.sinter.recipe import Recipe
 from sinterwatch.training.sinter.splits import Rows, codes
 
-LEADING = "as many leading components, in place of the mask"
+LEADING = "the same number of leading components, without the mask"
 
 
 def fit_red_layer_rule(training: Dataset, settings: RedLayerSettings) -> RedLayerRule | None:
@@ -30,11 +30,12 @@ def fit_red_layer_rule(training: Dataset, settings: RedLayerSettings) -> RedLaye
 
 
 def without_mask(
-    count: int, head: Head, training: Rows, held_out: Rows, recipe: Recipe, seed: int
+    count: int, selection: Selection, training: Rows, held_out: Rows, recipe: Recipe, seed: int
 ) -> np.ndarray:
-    """The ensemble's predictions from `count` of `head`'s leading components."""
-    fit, scored = (head.components.scores(r.features)[:, :count] for r in (training, held_out))
-    return CalibratedVote.fit(fit, training, recipe, seed).probabilities(scored).argmax(axis=1)
+    """The ensemble's predictions from `count` leading components."""
+    vote = CalibratedVote.fit(selection.scores[:, :count], training, recipe, seed)
+    scores = selection.components.scores(held_out.features)
+    return vote.probabilities(scores[:, :count]).argmax(axis=1)
 
 
 def simpler_votes(head: Head, training: Rows, held_out: Rows) -> dict[str, np.ndarray]:

@@ -1,15 +1,12 @@
-"""Features that were extracted before, so that retraining only runs the network on new frames."""
+"""What was computed from each frame before, so that retraining only works on new frames."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
-
-import numpy as np
 
 from sinterwatch.progress import say
+from sinterwatch.settings import cache_folder
 
 MAX_BYTES = 2**30
 SCHEMA = """
@@ -26,12 +23,11 @@ class FeatureCache:
     """Bounded: the least recently used go first. A cache that fails costs time and nothing else."""
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        self.path = home / "sinterwatch" / "features-1.sqlite3"
+        self.path = cache_folder() / "features-1.sqlite3"
         self._max_bytes = max_bytes
         self._complained = False
 
-    def get(self, keys: Sequence[str]) -> dict[str, np.ndarray]:
+    def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         found = {}
         with self._ignoring_errors(), self._connect() as database:
             for key in keys:
@@ -39,19 +35,19 @@ class FeatureCache:
                     "SELECT vector FROM features WHERE key = ?", [key]
                 ).fetchone()
                 if row:
-                    found[key] = np.frombuffer(row[0], np.float32)
+                    found[key] = row[0]
             now = time.time()
             database.executemany(
                 "UPDATE uses SET time = ? WHERE key = ?", [(now, k) for k in found]
             )
         return found
 
-    def put(self, vectors: Mapping[str, np.ndarray]) -> None:
+    def put(self, values: Mapping[str, bytes]) -> None:
         now = time.time()
         with self._ignoring_errors(), self._connect() as database:
-            for key, vector in vectors.items():
-                database.execute("REPLACE INTO features VALUES (?, ?)", [key, vector.tobytes()])
-                database.execute("REPLACE INTO uses VALUES (?, ?, ?)", [key, now, vector.nbytes])
+            for key, value in values.items():
+                database.execute("REPLACE INTO features VALUES (?, ?)", [key, value])
+                database.execute("REPLACE INTO uses VALUES (?, ?, ?)", [key, now, len(value)])
             old = database.execute(SELECT_EVICTED, [self._max_bytes]).fetchall()
             database.executemany("DELETE FROM features WHERE key = ?", old)
             database.executemany("DELETE FROM uses WHERE key = ?", old)
@@ -69,5 +65,5 @@ class FeatureCache:
             yield
         except (OSError, sqlite3.Error) as error:
             if not self._complained:
-                say(f"The feature cache {self.path} is not in use ({error}); it is safe to delete")
+                say(f"Cannot use the cache {self.path} ({error}). It is safe to delete this file.")
             self._complained = True

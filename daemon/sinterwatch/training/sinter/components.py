@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.decomposition import PCA
+from scipy.linalg import eigh
 
 from sinterwatch.training.sinter.recipe import Recipe
 
@@ -33,15 +33,28 @@ class Components:
             deviations = np.split(rows.std(axis=0), np.cumsum(blocks)[:-1])
             scales = np.concatenate([_block_scales(each) for each in deviations])
         count = min(recipe.components, len(rows) - 1, rows.shape[1])
-        pca = PCA(count, svd_solver="randomized", iterated_power=2, random_state=0)
-        pca.fit(rows * scales)
-        axes = scales[:, None] * pca.components_.T / np.sqrt(pca.explained_variance_.sum())
-        return cls(recipe.square_root, centre, axes)
+        axes, variance = _principal_axes((rows - centre) * scales, count)
+        return cls(recipe.square_root, centre, scales[:, None] * axes / variance**0.5)
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         parts = np.split(features, range(MAX_ROWS, len(features), MAX_ROWS))  # to bound memory
         roots = map(np.sqrt, parts) if self.square_root else parts
         return np.concatenate([(rows - self.centre) @ self.axes for rows in roots])
+
+
+def _principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, float]:
+    """The leading axes (features, count), and the total variance along them.
+
+    With far more features than rows, the rows' Gram matrix is exact and faster than a
+    randomized SVD.
+    """
+    values, vectors = eigh(centred @ centred.T, driver="evd", overwrite_a=True)
+    values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count]
+    # The floor shrinks an axis that holds only rounding errors.
+    values = np.maximum(values, max(values[0] * 1e-6, 1e-12))
+    axes = centred.T @ (vectors / np.sqrt(values))
+    signs = np.sign(axes[abs(axes).argmax(axis=0), np.arange(count)])
+    return axes * signs, float(values.sum()) / (len(centred) - 1)
 
 
 def _block_scales(deviations: np.ndarray) -> np.ndarray:

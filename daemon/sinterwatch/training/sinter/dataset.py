@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,37 +12,25 @@ import numpy as np
 
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import find_frames, read_frame
-from sinterwatch.frames.frame import CameraInfo, Frame, StatedUnit, Unit
+from sinterwatch.frames.frame import CameraInfo, Frame, StatedUnit
 from sinterwatch.messages.sinter import UNKNOWN
 from sinterwatch.sinter.camera_record import differences, known
-from sinterwatch.sinter.face import face_aspect, rectify
-from sinterwatch.sinter.manifest import frame_digest
-from sinterwatch.sinter.redlayer import measure
 from sinterwatch.sinter.settings import FaceSettings, RedLayerSettings, WatchSettings
+from sinterwatch.training.sinter.cache import FeatureCache
 from sinterwatch.training.sinter.episodes import cut_blocks, find_episodes, join_in_time
 from sinterwatch.training.sinter.index import INDEX, read_groups
 from sinterwatch.training.sinter.notices import listed
-from sinterwatch.training.sinter.workers import in_parallel
+from sinterwatch.training.sinter.summaries import FrameSummary, summarise
 
-THUMBNAIL_SIZE = (48, 32)
 DATE = re.compile(r"20\d\d[-._]?\d\d[-._]?\d\d")
 
 
-@dataclass(frozen=True, slots=True)
-class Example:
+@dataclass(frozen=True)
+class Example(FrameSummary):
     path: Path
     name: str  # its path inside the folder
     label: str
-    digest: str
-    unit: Unit
-    aspect: float  # of the face
-    lowest: float
-    highest: float
-    time: datetime | None  # only where the frame itself says
-    camera: CameraInfo
-    simulated: bool
-    red_layer: tuple[float, ...] | None  # its figures, for a frame in °C
-    stated_unit: StatedUnit | None = None
+    stated_unit: StatedUnit | None
 
     def read(self) -> Frame:
         return read_frame(self.path, self.stated_unit)
@@ -103,28 +90,33 @@ def read_dataset(
     encoding: str | None = None,
     red_layer: RedLayerSettings | None = None,
     unit: StatedUnit | None = None,
+    cache: FeatureCache | None = None,
 ) -> Dataset:
-    """Read every frame once. What has to be left out is named in the notices."""
+    """What has to be left out is named in the notices."""
     notices: list[str] = []
-    names = labelled_files(folder, notices)
+    names = _labelled_files(folder, notices)
     stated = read_groups(folder, names, encoding, notices)
     settings = WatchSettings(face=face, red_layer=red_layer or RedLayerSettings())
-    results = list(
-        in_parallel(
-            lambda name: _read_example(folder, name, settings, unit), names, "Reading frames"
-        )
-    )
+    paths = [folder / name for name in names]
+    results = summarise(paths, settings, unit, cache or FeatureCache())
     if failures := [str(each) for each in results if isinstance(each, InputError)]:
         if len(failures) == len(names):
             raise InputError(f"no frame in {folder} can be read: {failures[0]}")
         failures = [failure.removeprefix(f"{folder}/") for failure in failures]
         notices.append(f"Unreadable, and left out: {listed(failures)}")
-    examples = _without_copies([each for each in results if isinstance(each, Example)], notices)
+    examples = [
+        Example(**vars(each), path=path, name=name, label=_label_of(name), stated_unit=unit)
+        for each, path, name in zip(results, paths, names, strict=True)
+        if isinstance(each, FrameSummary)
+    ]
+    examples = _without_copies(examples, notices)
     if not examples:
-        raise InputError(f"every frame in {folder} is under two labels: keep each in one class")
+        raise InputError(
+            f"every frame in {folder} is under two labels: keep each frame in one class folder only"
+        )
 
     labels = np.array([example.label for example in examples])
-    if absent := sorted(set(map(_label, _class_folders(folder))) - set(labels)):
+    if absent := sorted(set(map(_label_of, _class_folders(folder))) - set(labels)):
         notices.append(f"No usable frames, so the class is absent: {listed(absent)}")
     grouped_by = f"the groups in {INDEX}" if stated else "closeness in time or number"
     return Dataset(examples, labels, *_group(examples, stated), grouped_by, notices)
@@ -135,11 +127,12 @@ def _class_folders(folder: Path) -> list[str]:
     return [p.name for p in folder.iterdir() if p.is_dir() and not p.name.startswith(hidden)]
 
 
-def _label(folder_name: str) -> str:
-    return unicodedata.normalize("NFC", unquote(folder_name)).strip()
+def _label_of(name: str) -> str:
+    """The class of a path inside the folder."""
+    return unicodedata.normalize("NFC", unquote(name.partition("/")[0])).strip()
 
 
-def labelled_files(folder: Path, notices: list[str]) -> list[str]:
+def _labelled_files(folder: Path, notices: list[str]) -> list[str]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder: give one that has a sub-folder for each class")
     names = [path.relative_to(folder).as_posix() for path in find_frames(folder)]
@@ -147,8 +140,8 @@ def labelled_files(folder: Path, notices: list[str]) -> list[str]:
     if not labelled:
         raise InputError(f"{folder} has no frames in sub-folders: make one for each class")
     if loose := [name for name in names if "/" not in name]:
-        notices.append(f"In no class's folder, and left out: {listed(loose)}")
-    _check_class_names(folder, {_label(name.partition("/")[0]) for name in labelled})
+        notices.append(f"Not in a class folder, and left out: {listed(loose)}")
+    _check_class_names(folder, set(map(_label_of, labelled)))
     return labelled
 
 
@@ -156,7 +149,7 @@ def _check_class_names(folder: Path, labels: Collection[str]) -> None:
     spellings = Counter(label.casefold() for label in labels)
     for label in sorted(labels):
         if not label or not label.isprintable():
-            raise InputError(f"{label!r} in {folder} cannot be a class's name: rename the folder")
+            raise InputError(f"{label!r} in {folder} cannot be a class name: rename the folder")
         if label.casefold() == UNKNOWN:
             raise InputError(
                 f"{folder / label}: `{UNKNOWN}` is the state when there is no verdict, and cannot"
@@ -168,42 +161,6 @@ def _check_class_names(folder: Path, labels: Collection[str]) -> None:
             raise InputError(
                 f"{folder / label} is a day, not a class: put day folders inside the class folders"
             )
-
-
-def _read_example(
-    folder: Path, name: str, settings: WatchSettings, unit: StatedUnit | None
-) -> Example | InputError:
-    path, face = folder / name, settings.face
-    try:
-        frame = read_frame(path, unit)
-    except InputError as error:
-        return error.with_traceback(None)
-    thumbnail = np.nan_to_num(rectify(frame, face, THUMBNAIL_SIZE))
-    # A file's date says when it was last copied, not when it was taken.
-    own_time = frame.clock or abs(frame.time.timestamp() - path.stat().st_mtime) > 1e-3
-    return Example(
-        path=path,
-        name=name,
-        label=_label(name.partition("/")[0]),
-        digest=frame_digest(frame),
-        unit=frame.unit,
-        aspect=face_aspect(frame, face),
-        lowest=float(thumbnail.min()),
-        highest=float(thumbnail.max()),
-        time=frame.time if own_time else None,
-        camera=frame.camera,
-        simulated=frame.simulated,
-        red_layer=_red_layer_figures(frame, settings),
-        stated_unit=unit,
-    )
-
-
-def _red_layer_figures(frame: Frame, settings: WatchSettings) -> tuple[float, ...] | None:
-    """Those of a verdict. Where nothing is red, the layer lies on the grate, at the threshold."""
-    if (layer := measure(frame, settings)) is None:
-        return None
-    mean = layer.mean_celsius or settings.red_layer.threshold_celsius
-    return layer.thickness, layer.height or 0, layer.peak_celsius, mean, layer.evenness
 
 
 def _without_copies(examples: Sequence[Example], notices: list[str]) -> list[Example]:

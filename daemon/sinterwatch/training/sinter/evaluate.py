@@ -35,7 +35,7 @@ def evaluate_sinter(
     if seen.all():
         notices.append(
             "The model was trained on every one of these frames, so these scores say nothing about"
-            " new ones. Its own report has held-out scores"
+            " new frames. See the bundle's report for held-out scores"
         )
     elif seen.any():
         notices.append(f"The model was trained on {seen.sum()} of the frames: they are left out")
@@ -61,7 +61,7 @@ def evaluate_sinter(
         if rule:
             baselines[RULE] = rule.predict(figures)
         else:
-            notices.append(f"The bundle holds no {RULE} to compare with: train again to get one")
+            notices.append(f"The bundle contains no {RULE} to compare with: train again to get one")
     majority = np.argmax([record.frames for record in manifest.classes.values()])
     baselines["majority class"] = np.full(len(recognitions), majority)
     evaluation = Evaluation(

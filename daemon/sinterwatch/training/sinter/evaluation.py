@@ -101,8 +101,8 @@ class Evaluation:
                 )
         if self.unfamiliar_share > MANY_UNFAMILIAR:
             found.append(
-                f"{self.unfamiliar_share:.0%} of the frames are unlike those that the model was"
-                " fitted on. The scores count them, but the daemon would say `unknown`"
+                f"{self.unfamiliar_share:.0%} of the frames are unlike the training frames. The"
+                " scores include them, but the daemon would report their state as `unknown`"
             )
         return [*found, *self.notices]
 

@@ -55,7 +55,7 @@ def extract(
     missing = defaultdict(list)  # rows by frame, so that each frame is read once
     for row, key in enumerate(keys):
         if key in cached:
-            vectors[row] = cached.pop(key)
+            vectors[row] = np.frombuffer(cached.pop(key), np.float32)
         else:
             missing[views[row][0]].append(row)
 
@@ -68,7 +68,7 @@ def extract(
     for done, rows in enumerate(in_parallel(run, [*missing.values()], "Extracting features"), 1):
         unsaved += rows
         if done % FRAMES_PER_COMMIT == 0 or done == len(missing):
-            cache.put({keys[row]: vectors[row] for row in unsaved})
+            cache.put({keys[row]: vectors[row].tobytes() for row in unsaved})
             unsaved = []
     frames = np.array([frame for frame, _ in views])
     sketch, features = np.hsplit(vectors, [SKETCH_WIDTH])

@@ -66,11 +66,12 @@ class CalibratedVote:
 
 
 @dataclass(frozen=True)
-class Head:
+class Selection:
+    """The principal components of the training rows, and the mask over them."""
+
     components: Components
     selector: BSTASelector
-    vote: CalibratedVote
-    familiarity: Familiarity
+    scores: np.ndarray  # (rows, components)
 
     @classmethod
     def fit(cls, rows: Rows, cut: Cut, recipe: Recipe, seed: int) -> Self:
@@ -82,8 +83,25 @@ class Head:
             n_rounds=recipe.rounds,
             random_state=seed,
         ).fit(scores, rows.truth, rows.groups)
-        vote = CalibratedVote.fit(scores[:, selector.support_], rows, recipe, seed)
-        return cls(components, selector, vote, Familiarity.fit(rows, seed))
+        return cls(components, selector, scores)
+
+
+@dataclass(frozen=True)
+class Head:
+    components: Components
+    selector: BSTASelector
+    vote: CalibratedVote
+    familiarity: Familiarity
+
+    @classmethod
+    def fit(cls, rows: Rows, cut: Cut, recipe: Recipe, seed: int) -> Self:
+        return cls.from_selection(Selection.fit(rows, cut, recipe, seed), rows, recipe, seed)
+
+    @classmethod
+    def from_selection(cls, selection: Selection, rows: Rows, recipe: Recipe, seed: int) -> Self:
+        masked = selection.scores[:, selection.selector.support_]
+        vote = CalibratedVote.fit(masked, rows, recipe, seed)
+        return cls(selection.components, selection.selector, vote, Familiarity.fit(rows, seed))
 
     def masked_scores(self, features: np.ndarray) -> np.ndarray:
         return self.components.scores(features)[:, self.selector.support_]

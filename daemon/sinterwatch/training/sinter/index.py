@@ -45,8 +45,8 @@ def read_groups(
 
     if not groups:
         raise InputError(
-            f"{index} gives no group to any frame here: write `file` as in {names[0]}, or pass"
-            " --encoding if the names are garbled"
+            f"{index} gives no group to any frame in this folder: write the `file` column like"
+            f" {names[0]}, or pass --encoding if its names have wrong characters"
         )
     if missing:
         notices.append(f"In {INDEX}, but not in the folder: {listed(missing)}")

@@ -20,9 +20,9 @@ def thin_classes(scored_frames: Mapping[str, int], episodes: Mapping[str, int]) 
     few = [f"{name} ({n})" for name, n in scored_frames.items() if 0 < n < MIN_SCORED_FRAMES]
     alike = [f"{name} ({n})" for name, n in episodes.items() if 0 < n < MIN_EPISODES]
     findings = {
-        "Not validated at all, since no frame of the class was scored": unscored,
+        "Not validated at all, because no frame of the class was scored": unscored,
         f"Too few to validate, with under {MIN_SCORED_FRAMES} frames scored": few,
-        f"Under {MIN_EPISODES} independent episodes, so the scores may flatter. Label frames"
+        f"Under {MIN_EPISODES} independent episodes, so the scores may be too high. Label frames"
         " from other days": alike,
     }
     return [f"{finding}: {', '.join(names)}" for finding, names in findings.items() if names]

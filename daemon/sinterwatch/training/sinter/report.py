@@ -26,8 +26,9 @@ def training_page(held_out: Evaluation, manifest: SinterManifest, head: "Head") 
     scored = len(held_out.truth)
     page = Report(
         f"Sinter model {manifest.id}",
-        f"Scored on {scored} frames that were held out, by {held_out.dataset.grouped_by}, from a"
-        f" fit on the other {frames - scored}. The stored model was then refitted on all {frames}.",
+        f"The model was fitted on {frames - scored} frames and scored on {scored} held-out frames."
+        f" The split follows {held_out.dataset.grouped_by}. The stored model was then refitted on"
+        f" all {frames} frames.",
     )
     _add_scores(page, held_out)
     _add_baselines(page, held_out)
@@ -39,7 +40,8 @@ def training_page(held_out: Evaluation, manifest: SinterManifest, head: "Head") 
             searches,
             "iteration",
             "fitness",
-            "BSTA's convergence. The search has fitted this figure: it is no accuracy.",
+            "Progress of the BSTA search. The fitness is measured on training frames, so it is not"
+            " an accuracy.",
         ),
         _weights_chart(manifest),
     )
@@ -54,7 +56,7 @@ def evaluation_page(evaluation: Evaluation, manifest: SinterManifest, face: Face
     _add_mistakes(page, evaluation, manifest.input_spec, face)
     _add_model(page, manifest)
     for warning in manifest.warnings:
-        page.warning(f"From its training: {warning}")
+        page.warning(f"Warning from training: {warning}")
     page.charts(_weights_chart(manifest))
     return page
 
@@ -79,8 +81,9 @@ def _add_scores(page: Report, evaluation: Evaluation) -> None:
     )
     page.section(
         "Each class",
-        "Recall is the share of a class that is found, and precision the share of its verdicts that"
-        " are right. The 95% intervals allow for neighbouring frames being alike.",
+        "Recall is the share of a class's frames that the model finds. Precision is the share of"
+        " its verdicts for that class that are correct. The 95% intervals take into account that"
+        " neighbouring frames are similar.",
     )
     page.table(
         ["class", "frames", "episodes", "recall", "precision", "F1"],
@@ -99,9 +102,9 @@ def _add_scores(page: Report, evaluation: Evaluation) -> None:
 def _add_baselines(page: Report, evaluation: Evaluation) -> None:
     truth, score = evaluation.truth, evaluation.macro_f1
     page.section(
-        "Beside simpler models",
-        f"On the same frames. A macro-F1 from {score.low:.2f} to {score.high:.2f} may differ from"
-        " this model's by chance.",
+        "Comparison with simpler models",
+        f"All models are scored on the same frames. If a macro-F1 is between {score.low:.2f} and"
+        f" {score.high:.2f}, its difference from this model may be due to chance.",
     )
     page.table(
         ["model", "macro-F1", "accuracy"],
@@ -120,16 +123,17 @@ def _add_mistakes(
     wrong = np.flatnonzero(~evaluation.right)
     page.section(
         "The worst mistakes",
-        f"Of {len(wrong)}, those that gave the label least chance. Check the label first."
+        f"The model made {len(wrong)} mistakes. In these frames it gave the label the lowest"
+        " probability. Check the label first."
         if len(wrong)
-        else "There were none.",
+        else "The model made no mistakes.",
     )
     chance = evaluation.probabilities[wrong, evaluation.truth[wrong]]
     pictures = []
     for row in wrong[np.argsort(chance, kind="stable")[:MISTAKES_SHOWN]]:
         example, called = evaluation.dataset.examples[row], evaluation.predicted[row]
         caption = (
-            f"Labelled {example.label}, called {evaluation.classes[called]}"
+            f"Labelled {example.label}, predicted {evaluation.classes[called]}"
             f" ({evaluation.probabilities[row, called]:.0%}): {example.name}"
         )
         pictures.append(Figure(_jpeg(example, spec, face), caption))

@@ -52,14 +52,18 @@ def feature_blocks(cut: Cut) -> list[int]:
 
 
 def _pool(graph: Graph, flow: str, height: int, pooling: Pooling, bands: int) -> str:
-    """(1, channels * bands). In global pooling, every band holds the mean of the whole map."""
+    """(1, channels * bands)."""
     rows = graph.add(
         "ReduceMax" if pooling == "peaks" else "ReduceMean", flow, axes=[3], keepdims=0
     )
-    shares = (
-        _averages(height, 1).repeat(bands, 1) if pooling == "global" else _averages(height, bands)
-    )
-    return graph.add("Flatten", graph.add("MatMul", rows, shares))
+    return graph.add("Flatten", graph.add("MatMul", rows, band_shares(height, pooling, bands)))
+
+
+def band_shares(height: int, pooling: Pooling, bands: int) -> np.ndarray:
+    """(height, bands). In global pooling, every band is the mean of the whole map."""
+    if pooling == "global":
+        return _averages(height, 1).repeat(bands, 1)
+    return _averages(height, bands)
 
 
 def _sketch(graph: Graph, picture: str, width: int, height: int) -> str:
@@ -76,7 +80,7 @@ def _sketch(graph: Graph, picture: str, width: int, height: int) -> str:
 
 
 def _stem(graph: Graph, weights: Weights, channels: int) -> str:
-    kernel, bias = _fold(weights, "conv1", "bn1")
+    kernel, bias = fold(weights, "conv1", "bn1")
     kernel = kernel / IMAGENET_DEVIATION[:, None, None]
     mean = IMAGENET_MEAN
     if channels == 1:
@@ -94,7 +98,7 @@ def _bottleneck(
     graph: Graph, weights: Weights, name: str, source: str, stride: int, group_width: int
 ) -> str:
     narrow, (kernel, bias), widen = (
-        _fold(weights, f"{name}.conv{n}", f"{name}.bn{n}") for n in (1, 2, 3)
+        fold(weights, f"{name}.conv{n}", f"{name}.bn{n}") for n in (1, 2, 3)
     )
     kernel = _merge_groups(kernel, group_width)
     groups = len(kernel) // kernel.shape[1]
@@ -102,7 +106,7 @@ def _bottleneck(
     flow = graph.add("Relu", _convolve(graph, flow, kernel, bias, stride, groups))
     flow = _convolve(graph, flow, *widen)
     if f"{name}.downsample.0.weight" in weights:
-        shortcut = _fold(weights, f"{name}.downsample.0", f"{name}.downsample.1")
+        shortcut = fold(weights, f"{name}.downsample.0", f"{name}.downsample.1")
         source = _convolve(graph, source, *shortcut, stride)
     return graph.add("Relu", graph.add("Add", flow, source))
 
@@ -114,7 +118,7 @@ def _convolve(
     return graph.add("Conv", flow, kernel, bias, strides=[stride] * 2, pads=pads, group=groups)
 
 
-def _fold(weights: Weights, convolution: str, norm: str) -> tuple[np.ndarray, np.ndarray]:
+def fold(weights: Weights, convolution: str, norm: str) -> tuple[np.ndarray, np.ndarray]:
     """The kernel and bias of a convolution with its batch norm folded in."""
     gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + BATCH_NORM_EPSILON)
     kernel = weights[f"{convolution}.weight"] * gain[:, None, None, None]
