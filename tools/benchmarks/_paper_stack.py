@@ -1,7 +1,12 @@
-"""The sinter paper's network, a whole ResNeXt-50 32x4d at 224x224, in the usual runtimes."""
+"""ResNeXt-50 32x4d, whole as in the sinter paper or cut, in the usual runtimes.
+
+Each function gives a runtime in several forms, since the fastest depends on the processor.
+"""
 
 import sys
+import warnings
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import onnx
@@ -17,80 +22,100 @@ from sinterwatch.training.sinter.weights import Weights
 
 CUT = Cut(stages=[4], size=(224, 224), pooling=["global"])
 
+# From pictures (frames, 3, height, width), between 0 and 1, to the cut's pooled features.
 Runtime = Callable[[np.ndarray], np.ndarray]
 
 
-class TorchResNeXt:
-    """PyTorch in eager mode, with the operations that torchvision's model runs."""
+class TorchResNeXt(torch.nn.Module):
+    """The operations of torchvision's model, with each batch norm folded into its convolution."""
 
-    def __init__(self, weights: Weights, layout: torch.memory_format) -> None:
-        self._layout = layout
-        self._weights = {name: torch.tensor(array) for name, array in weights.items()}
-        for name, tensor in self._weights.items():
-            if tensor.ndim == 4:
-                self._weights[name] = tensor.contiguous(memory_format=layout)
+    def __init__(self, weights: Weights, cut: Cut, layout: torch.memory_format) -> None:
+        super().__init__()
+        self._cut, self._layout, self._convolutions = cut, layout, {}
+        for name in (key.removesuffix(".weight") for key in weights if weights[key].ndim == 4):
+            norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
+            kernel, bias = map(torch.tensor, resnext.fold(weights, name, norm))
+            self._convolutions[name] = kernel.contiguous(memory_format=layout), bias
+        self._mean, self._deviation = (
+            torch.tensor(each[:, None, None], dtype=torch.float32)
+            for each in (resnext.IMAGENET_MEAN, resnext.IMAGENET_DEVIATION)
+        )
 
-    @torch.inference_mode()
-    def __call__(self, pictures: np.ndarray) -> np.ndarray:
-        """From (frames, 1 or 3, height, width), between 0 and 1, to (frames, 2048)."""
-        centred = pictures - resnext.IMAGENET_MEAN[:, None, None]
-        scaled = (centred / resnext.IMAGENET_DEVIATION[:, None, None]).astype(np.float32)
-        flow = torch.from_numpy(scaled).contiguous(memory_format=self._layout)
-        flow = functional.max_pool2d(self._layer(flow, "conv1", "bn1", 2).relu_(), 3, 2, 1)
-        for stage, blocks in resnext.BLOCKS.items():
-            for block in range(blocks):
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        flow = ((pictures - self._mean) / self._deviation).contiguous(memory_format=self._layout)
+        flow = functional.max_pool2d(self._convolve(flow, "conv1", 2).relu_(), 3, 2, 1)
+        features = []
+        for stage in range(1, self._cut.stages[-1] + 1):
+            for block in range(resnext.BLOCKS[stage]):
                 stride = 2 if block == 0 and stage > 1 else 1
                 flow = self._bottleneck(flow, f"layer{stage}.{block}", stride)
-        return flow.mean(dim=(2, 3)).numpy()
+            if stage in self._cut.stages:
+                features += [self._pool(flow, pooling) for pooling in self._cut.pooling]
+        return torch.cat(features, dim=1)
 
     def _bottleneck(self, source: torch.Tensor, name: str, stride: int) -> torch.Tensor:
-        flow = self._layer(source, f"{name}.conv1", f"{name}.bn1").relu_()
-        flow = self._layer(flow, f"{name}.conv2", f"{name}.bn2", stride).relu_()
-        flow = self._layer(flow, f"{name}.conv3", f"{name}.bn3")
+        flow = self._convolve(source, f"{name}.conv1").relu_()
+        flow = self._convolve(flow, f"{name}.conv2", stride, groups=32).relu_()
+        flow = self._convolve(flow, f"{name}.conv3")
         if name.endswith(".0"):
-            source = self._layer(source, f"{name}.downsample.0", f"{name}.downsample.1", stride)
+            source = self._convolve(source, f"{name}.downsample.0", stride)
         return flow.add_(source).relu_()
 
-    def _layer(self, flow: torch.Tensor, conv: str, norm: str, stride: int = 1) -> torch.Tensor:
-        kernel = self._weights[f"{conv}.weight"]
-        groups = flow.shape[1] // kernel.shape[1]
-        flow = functional.conv2d(flow, kernel, None, stride, kernel.shape[-1] // 2, 1, groups)
-        parts = ("running_mean", "running_var", "weight", "bias")
-        return functional.batch_norm(flow, *(self._weights[f"{norm}.{part}"] for part in parts))
+    def _convolve(
+        self, flow: torch.Tensor, name: str, stride: int = 1, groups: int = 1
+    ) -> torch.Tensor:
+        kernel, bias = self._convolutions[name]
+        return functional.conv2d(flow, kernel, bias, stride, int(kernel.shape[-1]) // 2, 1, groups)
+
+    def _pool(self, flow: torch.Tensor, pooling: str) -> torch.Tensor:
+        rows = flow.amax(dim=3) if pooling == "peaks" else flow.mean(dim=3)
+        shares = resnext.band_shares(int(rows.shape[2]), pooling, resnext.BANDS)
+        return (rows @ torch.tensor(shares, dtype=torch.float32)).flatten(1)
 
 
-def in_pytorch(weights: Weights) -> list[Runtime]:
-    """In both memory layouts: which is faster depends on the processor."""
+def in_pytorch(weights: Weights, cut: Cut, pictures: np.ndarray) -> list[Runtime]:
+    """Eager in both memory layouts, and traced and optimised for batches like `pictures`."""
     layouts = (torch.contiguous_format, torch.channels_last)
-    return [TorchResNeXt(weights, layout) for layout in layouts]
+    modules = [TorchResNeXt(weights, cut, layout).eval() for layout in layouts]
+    with warnings.catch_warnings(action="ignore"):  # tracing warns that the shapes are fixed
+        traced = torch.jit.trace(modules[0], torch.from_numpy(pictures), check_trace=False)
+        modules.append(torch.jit.optimize_for_inference(traced))
+
+    @torch.inference_mode()
+    def run(module: torch.nn.Module, pictures: np.ndarray) -> np.ndarray:
+        return module(torch.from_numpy(pictures)).numpy()
+
+    return [partial(run, module) for module in modules]
 
 
-def in_onnxruntime(weights: Weights, spec: InputSpec) -> Runtime:
-    session = open_session(_network_alone(weights, spec, 1).SerializeToString())
+def onnx_graphs(weights: Weights, cut: Cut, picture: np.ndarray) -> dict[str, list[bytes]]:
+    """By precision. Each has the network's groups as they are, and merged."""
+    spec = InputSpec(unit="colour", size=cut.size, span=(0, 255))
+    models = [
+        onnx.utils.Extractor(resnext.build_network(weights, spec, cut, width)).extract_model(
+            ["picture"], ["features"]
+        )
+        for width in (1, GROUP_WIDTH)
+    ]
+    floats = [model.SerializeToString() for model in models]
+    integers = [quantise(model, [{"picture": picture}]).SerializeToString() for model in models]
+    return {"fp32": floats, "int8": integers}
+
+
+def in_onnxruntime(graph: bytes) -> Runtime:
+    session = open_session(graph)
     return lambda picture: session.run(None, {"picture": picture})[0]
 
 
-def in_openvino(weights: Weights, spec: InputSpec, picture: np.ndarray) -> list[Runtime]:
-    """In the processor's own float type, and in int8 with groups as they are and merged."""
+def in_openvino(graph: bytes, precision: str) -> Runtime:
     # Importing OpenVINO reports usage to its maker, unless this module cannot be imported.
     sys.modules["openvino_telemetry"] = None
     import openvino
 
     core = openvino.Core()
-    plain = core.read_model(_network_alone(weights, spec, 1).SerializeToString())
-    floats = core.compile_model(plain, "CPU", {"INFERENCE_NUM_THREADS": 1})
-    runtimes = [lambda picture: floats(picture)[0]]
-    for group_width in (1, GROUP_WIDTH):
-        graph = quantise(_network_alone(weights, spec, group_width), [{"picture": picture}])
-        model = core.read_model(graph.SerializeToString())
-        compiled = core.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": 1})
-        layers = [node.get_rt_info() for node in compiled.get_runtime_model().get_ops()]
-        convolutions = [each for each in layers if each["layerType"].value == "Convolution"]
-        assert all(each["runtimePrecision"].value in ("u8", "i8") for each in convolutions)
-        runtimes.append(lambda picture, compiled=compiled: compiled(picture)[0])
-    return runtimes
-
-
-def _network_alone(weights: Weights, spec: InputSpec, group_width: int) -> onnx.ModelProto:
-    model = resnext.build_network(weights, spec, CUT, group_width)
-    return onnx.utils.Extractor(model).extract_model(["picture"], ["features"])
+    options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+    compiled = core.compile_model(core.read_model(graph), "CPU", options)
+    layers = [node.get_rt_info() for node in compiled.get_runtime_model().get_ops()]
+    used = {e["runtimePrecision"].value for e in layers if e["layerType"].value == "Convolution"}
+    assert used <= {"fp32": {"f32"}, "int8": {"u8", "i8"}}[precision], used
+    return lambda picture: compiled(picture)[0]

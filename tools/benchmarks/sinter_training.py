@@ -20,7 +20,7 @@ from tools.benchmarks._sinter import PAPER_FRAMES, time_training
 
 NEW_LABELS = 20
 BATCHES = (1, 8)
-PYTORCH_FRAMES = 24  # for each layout and batch size
+PYTORCH_FRAMES = 16  # for each form and batch size
 
 
 def run(quick: bool) -> None:
@@ -38,23 +38,27 @@ def run(quick: bool) -> None:
         for path in find_frames(scratch / "new"):
             path.rename(scratch / "faces" / path.parent.name / f"new-{path.name}")
         again = time_training(scratch / "faces", scratch / "again", scratch / "cache")
-        show(f"training again after {NEW_LABELS} new labels", f"{again.seconds:.1f} s")
+        share = again.seconds / first.seconds
+        figure = f"{again.seconds:.1f} s, {share:.0%} of the first"
+        show(f"again, after {NEW_LABELS} new labels", figure, "at most a third", share <= 1 / 3)
 
 
 def _pytorch_seconds_a_frame(paths: list[Path]) -> float:
-    """On every core, at its best layout and batch size. Its start-up is not counted."""
+    """On every core, at its best form and batch size. Its start-up is not counted."""
     torch.set_num_threads(joblib.cpu_count())
     spec = InputSpec(unit="celsius", size=paper.CUT.size, span=(0, 1200))
 
-    def extract(network: paper.Runtime, batch: list[Path]) -> None:
-        network(np.concatenate([prepare(read_frame(path), DEFAULT_FACE, spec) for path in batch]))
+    def pictures(batch: list[Path]) -> np.ndarray:
+        faces = [prepare(read_frame(path), DEFAULT_FACE, spec) for path in batch]
+        return np.concatenate(faces).repeat(3, axis=1)
 
-    seconds = []
-    for network in paper.in_pytorch(load_weights()):
-        for size in BATCHES:
-            extract(network, paths[-size:])
+    seconds, weights = [], load_weights()
+    for size in BATCHES:
+        example = pictures(paths[-size:])
+        for network in paper.in_pytorch(weights, paper.CUT, example):
+            network(example), network(example)  # TorchScript optimises during its first calls
             start = time.perf_counter()
             for first in range(0, PYTORCH_FRAMES, size):
-                extract(network, paths[first : first + size])
+                network(pictures(paths[first : first + size]))
             seconds.append((time.perf_counter() - start) / PYTORCH_FRAMES)
     return min(seconds)
