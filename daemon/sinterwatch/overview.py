@@ -40,6 +40,7 @@ class CameraOverview:
     red_layer: RedLayerSettings = field(default_factory=RedLayerSettings)
     archive_problem: str | None = None  # why key frames are not being kept
     replay_ended: bool = False
+    many_frames_a_pallet: bool = False  # every frame of a stream gets a verdict
     keeps_own_times: bool = False  # history has its verdicts under their frames' times
     signals: Mapping[str, SignalState] = field(default_factory=dict)
     pallets: int = 0  # that have had a verdict; it goes on through restarts

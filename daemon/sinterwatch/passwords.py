@@ -1,4 +1,4 @@
-"""Hashes of passwords and tokens, as they stand in the config."""
+"""Hashes of passwords and tokens, as the config file has them."""
 
 import hashlib
 import hmac
@@ -32,5 +32,5 @@ def require_password_hash(text: str) -> str:
 
 def require_token_hash(text: str) -> str:
     if not re.fullmatch("sha256:[0-9a-f]{64}", text):
-        raise ValueError("this is not a token's hash: make one with `sinterwatch login --token`")
+        raise ValueError("this is not a token hash: make one with `sinterwatch login --token`")
     return text

@@ -1,13 +1,17 @@
 import random
 import re
 import tomllib
+from datetime import UTC, timedelta
 
 import pytest
 
 from sinterwatch.bof.classifier import HeatClassifier
 from sinterwatch.errors import InputError
+from sinterwatch.journal.spans import read_span
+from sinterwatch.reports.alarm_trial.text import trial_lines
+from sinterwatch.reports.alarm_trial.trial import Trial
 from tests.support.daemon import sinterwatch
-from tests.support.diary import Diary
+from tests.support.diary import DAY, Diary
 from tests.support.plant import EVENTS, bof_section, camera_section
 
 TRY = ("alarms", "try", "--all")
@@ -74,10 +78,20 @@ def test_a_span_takes_over_the_votes_from_before_it(tmp_path):
     rows = listed(diary.run(*TRY, "--since", "2026-03-01 00:02"))
     assert rows == [("2026-03-01 00:02:40",) * 2 + ("strand1/red_layer",)]
     output = diary.run(*TRY, "--since", "2026-04-01")
-    assert "the journal has nothing in this span" in output
+    assert "the journal has no data to replay" in output
     assert "none would be" not in output
     with pytest.raises(InputError, match="must be before"):
         diary.run(*TRY, "--since", "2026-04-01", "--until", "2026-03-01")
+
+
+def test_a_followed_folders_old_files_are_nothing_to_replay(tmp_path):
+    diary, earlier = Diary(tmp_path), DAY - timedelta(days=1)
+    diary.pallets("-", time=earlier, frame="old.png")
+    diary.journal.commit()
+    with read_span(diary.config.state_dir, earlier.timestamp(), earlier.timestamp() + 60) as span:
+        trial = Trial(span, diary.config.alarms)
+        trial.try_camera("strand1", diary.config.cameras["strand1"].monitored(None), True)
+    assert "no data to replay" in next(trial_lines(trial, UTC, False))
 
 
 def test_suggested_limits_hold_the_usual_burn_and_not_the_bad_ones(tmp_path):
@@ -90,7 +104,7 @@ def test_suggested_limits_hold_the_usual_burn_and_not_the_bad_ones(tmp_path):
     output = diary.run(*TRY)
     low, high = suggested(output)["thickness_limits"]
     assert 0.34 <= low <= 0.39 and 0.45 <= high <= 0.5
-    assert "from 429 pallets that no model has judged" in output
+    assert "from 429 pallets without a model" in output
     assert "SIMULATED: 500 pallets" in output
 
     pasted = diary.run(*TRY, config=output[output.index("[cameras.") :].partition("\n\n")[0])

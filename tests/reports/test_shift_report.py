@@ -44,16 +44,14 @@ def test_all_of_the_span_is_accounted_for(tmp_path):
     diary.down(780, clean=True)
     text = text_of(diary)
     assert "2 h 00 min strand1 123 pallets" in text
-    assert "normal 1 h 00 min (50%) under 10 min (8%) watched with no model 6 min (5%)" in text
-    assert "stopped 20 min (17%) blind 24 min (20%)" in text
-    assert (
-        "no record 13 min, camera fault 5 min, unfamiliar frames 4 min, unusable frames 2" in text
-    )
-    assert "Stops: 1 in all, at 03-01 01:16 for 20 min." in text
+    assert "normal 1 h 00 min (50%) under 10 min (8%) no model 6 min (5%)" in text
+    assert "stopped 20 min (17%) unknown 24 min (20%)" in text
+    assert "no data 13 min, camera fault 5 min, unfamiliar frames 4 min, unusable frames 2" in text
+    assert "Stops: 1, at 03-01 01:16 for 20 min." in text
     assert "SIMULATED" not in text
 
     inside_the_stop = text_of(diary, "2026-03-01 01:20", "2026-03-01 01:30")
-    assert "stopped 10 min (100%) blind 0 s (0%)" in inside_the_stop
+    assert "stopped 10 min (100%) unknown 0 s (0%)" in inside_the_stop
     assert "Nothing is recorded" not in inside_the_stop
 
 
@@ -67,7 +65,7 @@ def test_the_time_after_a_crash_is_blind(tmp_path, stopped, comes_back):
     if comes_back:
         diary.down(3600, clean=False)
     text = text_of(diary, until="2026-03-01 02:00")
-    assert re.search(r"normal (59 min|1 h 00 min) \(\d+%\) blind 1 h 0[01] min", text), text
+    assert re.search(r"normal (59 min|1 h 00 min) \(\d+%\) unknown 1 h 0[01] min", text), text
 
 
 def test_a_folder_of_one_frame_per_pallet_leaves_no_gaps(tmp_path):
@@ -85,8 +83,8 @@ def test_an_empty_span_says_so_and_simulated_data_is_marked(tmp_path):
     assert "SIMULATED" in text_of(diary)
     for since, until in (("2025-01-01", "2025-01-02"), ("2026-04-01", "2026-04-02")):
         text = text_of(diary, since, until)
-        assert "Nothing is recorded in this span" in text
-        assert "blind 24 h 00 min (100%)" in text
+        assert "Nothing is recorded in this time range" in text
+        assert "unknown 24 h 00 min (100%)" in text
     assert "so far" in text_of(diary, until="2099-01-01")
     with pytest.raises(InputError, match="must be before"):
         text_of(diary, "2026-03-02", "2026-03-01")
@@ -106,9 +104,29 @@ def test_alarms_have_their_time_to_acknowledge(tmp_path):
     assert re.search("strand1/red_layer medium 11 .* 3 min 7 min 0", text)
 
     text = text_of(diary, "2026-03-01 02:12")
-    assert "1 raised, 1 still active from before, 1 not acknowledged" in text
+    assert "1 raised, 1 active from an earlier time, 1 not acknowledged" in text
     assert "earlier strand1/red_layer medium" in text
     assert "02:16:00 strand1/camera_fault high 60 s not acknowledged The camera sends no" in text
+
+
+def test_an_alarm_that_was_acknowledged_before_the_report_stays_so_through_a_stop(tmp_path):
+    diary = Diary(tmp_path)
+    diary.pallets("-" * 15, 0.5)
+    diary.acknowledge("strand1/red_layer")
+    diary.strand(running=False)
+    diary.wait(600)
+    diary.strand(running=True)
+    diary.pallets("-" * 15, 0.5)
+    for since in ("2026-03-01 00:15", "2026-03-01 00:25"):  # during the stop, and after it
+        text = text_of(diary, since)
+        assert "Alarms 0 raised, 1 active from an earlier time raised" in text
+        assert "not acknowledged" not in text
+
+
+def test_a_stream_of_every_frame_is_not_counted_as_pallets(tmp_path):
+    diary = Diary(tmp_path, 'select = "every-frame"')
+    diary.pallets("...")
+    assert "strand1 3 frames" in text_of(diary)
 
 
 def test_a_correlation_counts_samples_and_not_pallets(tmp_path):
@@ -120,7 +138,7 @@ def test_a_correlation_counts_samples_and_not_pallets(tmp_path):
     (tmp_path / "lab.csv").write_text("\n".join(rows))
     text = text_of(diary)
     assert "speed m/min 2.25 (2.00 to 2.50) r = +1.00 , 6 samples" in text
-    assert "level 7.00 (7.00 to 7.00) no r, 6 samples" in text
+    assert "level 7.00 (7.00 to 7.00) r unknown, 6 samples" in text
     assert "FeO (lab) 7.75 (6.50 to 9.00) r = -1.00 , 6 samples" in text
     assert "99" not in text.partition("Alarms")[0]
     assert "r =" not in text_of(diary, until="2026-03-01 00:40")
@@ -160,7 +178,7 @@ def test_the_worst_pallets_come_from_different_burns(tmp_path):
             store.writer.offer(small_frame(0), pallet, every_frame=False)
             store.writer.flush()
     assert re.findall(r"· (\w+) · (\d+)%", text_of(diary)) == [("under", "60"), ("over", "10")]
-    assert "The very worst has no frame kept" in text_of(diary)
+    assert "The archive does not contain the worst one" in text_of(diary)
 
 
 def test_each_converter_has_its_hit_rate_and_bias(tmp_path):

@@ -1,6 +1,7 @@
 """`sinterwatch survey`, in this process, on small simulated recordings."""
 
 import csv
+import html
 import json
 import runpy
 import sys
@@ -12,6 +13,8 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import median_filter
+from scipy.stats import siegelslopes
 from typer.testing import CliRunner
 
 from sinterwatch.cli.main import app
@@ -20,8 +23,10 @@ from sinterwatch.config.sections import CameraSettings
 from sinterwatch.errors import InputError
 from sinterwatch.frames.files import find_frames, read_frame, write_frame
 from sinterwatch.messages.sinter import Verdict
+from sinterwatch.reports.survey import corners
 from sinterwatch.simulator.faces import labelled_faces
 from sinterwatch.simulator.options import Options
+from sinterwatch.simulator.scene import DEFAULT_CORNERS
 from sinterwatch.simulator.source import film
 from sinterwatch.simulator.truth import discharges
 from sinterwatch.sinter.selector import FrameSelector
@@ -72,7 +77,10 @@ def test_frames_give_the_daemons_pallets_and_can_be_labelled_where_they_lie(tmp_
     cv2.imwrite(str(folder / "60 screenshot.png"), np.zeros((50, 50, 3), np.uint8))
     verdicts, page = survey(folder, out=(out := tmp_path / "out"))
     assert_finds_each_pallet(verdicts)
-    assert "30.frame: the file is empty" in page and "screenshot.png: it differs" in page
+    assert (
+        "30.frame: the file is empty" in page
+        and "screenshot.png: its size or colour format differs" in page
+    )
     assert "<b>tail" not in page and "no times" not in page
 
     pasted = page.partition("<pre>")[2].partition("</pre>")[0].replace("&#34;", '"')
@@ -95,7 +103,7 @@ def test_frames_give_the_daemons_pallets_and_can_be_labelled_where_they_lie(tmp_
     run("labels", "export", tmp_path / "labelled", "--config", config)
     exported = {p.parent.name: read_frame(p).time for p in find_frames(tmp_path / "labelled")}
     assert exported == {"under": verdicts[0].time, "normal": verdicts[2].time}
-    with pytest.raises(InputError, match="may hold labels"):
+    with pytest.raises(InputError, match="may contain labels"):
         survey(folder, out=out)
 
 
@@ -143,7 +151,35 @@ def test_stills_with_times_are_one_pallet_each(tmp_path):
         write_frame(face.frame, tmp_path / f"{number}.frame")
     verdicts, page = survey(tmp_path, out=tmp_path / "out")
     assert len(verdicts) == 4 and "one frame per pallet" in page
-    assert "usual period" not in page  # they are hours apart
+    assert "time between pallets" not in page  # they are hours apart
+
+
+def test_limits_are_suggested_and_an_earlier_survey_is_not_read_again(tmp_path):
+    options = Options.of("sim://?size=96x72")
+    for number, face in enumerate(labelled_faces(31, 1, options)):
+        # The archive lists no simulated frame once it has a real one.
+        write_frame(replace(face.frame, simulated=number == 0), tmp_path / f"{number}.frame")
+    given = ("--corners", DEFAULT_CORNERS, "--threshold", 500)
+    for name in ("first", "second"):
+        verdicts, page = survey(tmp_path, *given, out=(out := tmp_path / name))
+        assert len(verdicts) == 31
+    with (out / "pallets.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [(out / row["key_frame"]).exists() for row in csv.DictReader(file)] == [True] * 31
+    assert load_config(out / "sinterwatch.toml").cameras["strand1"].allow_simulated
+
+    pasted = tomllib.loads(html.unescape(page.partition("<pre>")[2].partition("</pre>")[0]))
+    low, high = pasted["cameras"]["strand1"]["alarms"]["thickness_limits"]
+    lower, upper = np.quantile([v.red_layer.thickness for v in verdicts[1:]], (0.25, 0.75))
+    assert low == pytest.approx(max(lower - 1.5 * (upper - lower), 0), abs=0.01)
+    assert "would miss most bad burns" in page  # the faces are of every state
+    assert high == pytest.approx(upper + 1.5 * (upper - lower) + 0.005, abs=0.005)
+
+
+def test_the_corner_searchs_filters_agree_with_scipy():
+    heat = np.random.default_rng(0).random((9, 40), np.float32)
+    np.testing.assert_array_equal(corners._without_lumps(heat), median_filter(heat, (1, 15)))
+    x, y = np.arange(0, 120, 3), (20 * heat[0]).astype(int) + np.arange(40)
+    assert corners._robust_line(x, y) == pytest.approx(tuple(siegelslopes(y, x)))
 
 
 def test_a_recording_without_pallets_says_so_and_an_unreadable_one_is_refused(tmp_path):

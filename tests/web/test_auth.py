@@ -54,10 +54,10 @@ def sign_in(client, password=PASSWORD, user="shift-a", **fields):
         ({"listen": "[::]:8814", "token": hash_token(TOKEN)}, "needs .web.logins"),
         ({"listen": "sinter.plant.test:8814"}, "needs .web.logins"),
         ({"hosts": ["sinter.plant.test"]}, "needs .web.logins"),
-        ({"listen": "0.0.0.0:8814", "logins": LOGINS}, "in the clear"),
+        ({"listen": "0.0.0.0:8814", "logins": LOGINS}, "sent unencrypted"),
         ({"logins": {"shift-a": "hunter22"}}, "not a password hash"),
-        ({"logins": LOGINS, "token": "hunter22"}, "not a token's hash"),
-        ({"logins": LOGINS, "hosts": ["https://sinter.plant.test:8814"]}, "alone"),
+        ({"logins": LOGINS, "token": "hunter22"}, "not a token hash"),
+        ({"logins": LOGINS, "hosts": ["https://sinter.plant.test:8814"]}, "only a host name"),
         ({"tls_key": "key.pem"}, "needs tls_certificate"),
     ],
 )
@@ -181,7 +181,7 @@ def test_logins_and_the_token_apply_at_a_reload(plant):
 
 def test_a_reload_cannot_leave_an_exposed_page_without_logins():
     exposed = WebSettings(listen="192.0.2.1:8814", logins=LOGINS, allow_plain_http=True)
-    with pytest.raises(InputError, match="until a restart"):
+    with pytest.raises(InputError, match="until the next restart"):
         exposed.reloaded(WebSettings())
 
 

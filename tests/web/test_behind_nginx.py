@@ -38,7 +38,7 @@ def test_an_open_page_tells_each_failure_and_recovers(start_daemon, browser, tmp
         watched_page(browser, url, ignore_https_errors=True) as page,
     ):
         tile, banner = page.locator("#tiles a").first, page.get_by_role("alert")
-        live_view = page.get_by_alt_text("The live view", exact=True)
+        live_view = page.get_by_alt_text("The live picture", exact=True)
         with mjpeg_camera(port=port):
             page.goto("/")
             page.get_by_label("Name").fill("shift-a")

@@ -105,7 +105,7 @@ def test_two_people_get_different_frames_and_neither_overwrites_the_other(server
 
         client.post(LABEL, data={"frame": mine, "name": "under"})
         answer = other.post(LABEL, data={"frame": mine, "name": "over"})
-        assert "Not stored: local labelled it under" in answer.text
+        assert "Not saved: local labelled it under" in answer.text
         assert names(plant) == {mine: "under"}
         other.post(LABEL, data={"frame": mine, "name": "over", "seen": field(answer, "seen")})
         assert names(plant) == {mine: "over"}
@@ -124,8 +124,8 @@ def test_missing_and_damaged_files_are_passed_over_and_counted(client, plant):
     assert field(client.get(LABEL), "frame") == sound.id
     answer = client.post(LABEL, data={"frame": sound.id, "name": "over"})
     assert "missing or damaged: 29" in answer.text
-    assert "Every sound frame" not in answer.text
-    assert "That frame is missing" in client.get(LABEL, params={"frame": damaged.id}).text
+    assert "All usable frames" not in answer.text
+    assert "This frame is missing" in client.get(LABEL, params={"frame": damaged.id}).text
     store.labels.add(missing[0].id, "over", user="operator")
     assert client.get(GALLERY).text.count("Its file is missing") == 1
 
@@ -147,14 +147,14 @@ def test_the_gallery_finds_wrong_labels_and_corrects_several_at_once(client, pla
     assert "too few to train on" in client.get(LABEL).text
     disputed = client.get(GALLERY, params={"disputed": 1})
     assert sorted(tiles(disputed)) == ["f3", "f5", "judged"]
-    assert "The model said under, 90 % sure" in disputed.text
+    assert "The model predicted under, with confidence 90 %" in disputed.text
     assert "most similar frames are under" in disputed.text
 
     before = names(plant)
     form = {"frame:f3": "over", "frame:f5": "undr", "frame:f0": "normal", "name": "Under"}
     for _ in range(2):
-        assert "changed meanwhile: 1" in client.post(GALLERY, data=form).text
+        assert "labels changed first: 1" in client.post(GALLERY, data=form).text
     assert names(plant) == before | {"f3": "under", "f5": "under"}
     client.post(f"{LABEL}/undo", data=undo_form(client.get(LABEL)))
     assert names(plant) == before
-    assert "No frame is ticked" in client.post(GALLERY, data={"name": "over"}).text
+    assert "No frame is selected" in client.post(GALLERY, data={"name": "over"}).text

@@ -48,7 +48,7 @@ def test_a_double_click_labels_one_frame_and_the_gallery_corrects_it(page, plant
     assert labels.counts("strand1") == {"over": 1, "under": 1}
 
     page.get_by_role("link", name="Review and correct").click()
-    page.get_by_label("All on this page").check()
+    page.get_by_label("Select all shown").check()
     page.get_by_label("Label the 2 ticked as").fill("normal")
     with page.expect_navigation():
         page.keyboard.press("Enter")
@@ -79,12 +79,12 @@ def test_aim_keeps_what_was_dragged_and_its_command_can_be_repeated(page, plant,
     dragged = corners_in_fields()
     across = 50 / page.locator("#stage").bounding_box()["width"]
     assert dragged[0] == pytest.approx([configured[0][0] + across, configured[0][1]], abs=0.001)
-    page.get_by_label("Strand's width").fill("4.5")
+    page.get_by_label("Strand width").fill("4.5")
     page.reload()
     assert corners_in_fields() == dragged
     page.goto("/healthz")
     page.go_back()
-    expect(page.get_by_label("Strand's width")).to_have_value("4.5")
+    expect(page.get_by_label("Strand width")).to_have_value("4.5")
     assert corners_in_fields() == dragged
     assert face_in_lines() == {"face": {"corners": dragged, "aspect": 4.5}}
 

@@ -51,7 +51,7 @@ def test_a_heat_is_found_by_its_number_and_from_its_alarm(client, plant):
     page = client.get("/history/heats").text
     assert re.findall(r">Within (\d+)</th>", page) == ["5", "8", "10", "15"]
     assert "(−20 to +11)" in page
-    assert "added −7 °C" in page
+    assert "earlier readings: −7 °C" in page
 
     evidence = {"heat_id": "A&1", "converter": "1"}
     add_events(plant, event("bof-1/too_cold", evidence=evidence))
@@ -85,7 +85,7 @@ def test_a_later_record_keeps_the_reading_and_no_date_keeps_a_heat_on_top(client
         ("corrected", 1644, True),
         ("2072", 1644, False),
     ]
-    assert "Dated 2072" in client.get("/history/heats").text
+    assert "The record's time, 2072" in client.get("/history/heats").text
 
 
 def test_a_heat_that_was_only_collected_is_listed(client, plant):
@@ -145,7 +145,7 @@ def test_a_mistyped_time_is_explained_beside_its_field(client, typed):
 def test_the_report_reads_typed_times_as_history_does(client):
     assert client.get("/report?since=2026-03-01&until=2026-03-01").status_code == 200
     page = client.get("/report?since=03/04/2026").text
-    assert "could be the month" in page
+    assert "order of day and month" in page
     assert "--dates" not in page
 
 

@@ -98,7 +98,7 @@ def test_a_frame_keeps_the_corners_of_its_figures_after_a_re_aim(plant, client):
     plant.change_camera(face=FaceSettings(corners=((0, 0), (0.5, 0), (0.5, 0.1), (0, 0.1))))
     for frame in (verdict.id, plant.camera.key_verdict.id):  # archived, and still in memory
         assert colourful(client.get(f"/verdicts/{frame}/face.jpg"))
-        assert "corners have changed" in client.get(f"/verdicts/{frame}").text
+        assert "corners were changed" in client.get(f"/verdicts/{frame}").text
 
     unaimed = plant.tip("normal", face=FaceSettings())
     assert f"{100 * unaimed.red_layer.thickness:.0f} % of picture" in client.get("/").text

@@ -31,7 +31,7 @@ def test_lost_folders_are_named_and_rolled_back_over(client, registry):
     for name in ("v2", "v3"):
         shutil.rmtree(registry.folder / name)
     page = client.get(MODELS).text
-    assert "The folder of v3 is gone" in page and "Roll back from v3 to v1" in page
+    assert "The folder of v3 is missing" in page and "Roll back from v3 to v1" in page
     assert "is gone" not in act(client, "rollback", "v3")
     assert registry.promoted(None) == "v1"
 
@@ -45,7 +45,7 @@ def test_a_version_that_the_config_names_runs_and_is_not_called_promoted(client,
     assert "Promote v2" in page and "Promote v1" not in page and "Roll back" not in page
     assert f"v1 ({first.id})" in page and ">running<" in page
     assert "Better than v1:" in page and "Better than v2:" in page
-    assert "Roll back from v2 to the config's current" in act(client, "promote", "v2")
+    assert "Roll back from v2 to the configured model current" in act(client, "promote", "v2")
 
 
 def test_a_reports_mistakes_link_to_the_gallery(client, plant, registry, tmp_path):

@@ -1,7 +1,9 @@
 """What each view shows and does, over HTTP."""
 
+import html
 import re
 import shutil
+import tomllib
 from datetime import timedelta
 
 import pytest
@@ -39,7 +41,7 @@ def test_every_view_answers_before_the_first_frame_and_after(client, plant):
 
 def test_a_daemon_without_cameras_has_a_page(client, plant):
     plant.changes = {"cameras": {}}
-    assert "names no camera" in client.get("/").text
+    assert "has no camera" in client.get("/").text
     assert client.get("/history/heats").status_code == 200
     assert client.get("/cameras/strand1/aim").status_code == 404
 
@@ -86,7 +88,19 @@ def test_a_stuck_daemon_shows_no_state_anywhere(client, plant):
     assert not colourful(client.get(KEY_FRAME))
     verdict = client.get("/api/overview").json()["cameras"]["strand1"]["verdict"]
     assert (verdict["state"], verdict["quality"]) == ("unknown", "stale")
+    assert (verdict["state_code"], verdict["probabilities"], verdict["red_layer"]) == (
+        0,
+        None,
+        None,
+    )
     assert "<strong>normal" not in client.get("/").text
+
+
+def test_aims_lines_are_valid_toml_for_a_camera_named_in_another_script(client, plant):
+    plant.changes = {"cameras": {"烧结1": plant.camera}}
+    shown = client.get("/cameras/烧结1/aim").text.partition('"config-lines">')[2]
+    lines = html.unescape(shown.partition("</pre>")[0])
+    assert len(tomllib.loads(lines)["cameras"]["烧结1"]["face"]["corners"]) == 4
 
 
 def test_an_expired_key_frame_is_marked(client, plant):
@@ -152,7 +166,7 @@ def test_an_alarm_opens_its_frame_and_a_verdict_outlasts_its_frame(client, plant
     behind = plant.raise_alarm().evidence["verdict"]
     assert f'href="/verdicts/{behind}">Open' in client.get("/history/alarms").text
     assert colourful(client.get(f"/verdicts/{behind}/frame.jpg"))
-    assert "The frame is not kept" in client.get(f"/verdicts/{unkept.id}").text
+    assert "The frame is not in the archive" in client.get(f"/verdicts/{unkept.id}").text
 
 
 def test_the_api_pages_through_verdicts_as_they_were_published(client, plant):
@@ -174,7 +188,7 @@ def test_times_are_shown_and_read_in_the_plants_zone(plant):
         assert (
             "2026-03-01 20:00:00" in client.get(history, params={"until": "2026-03-01 20:01"}).text
         )
-        assert "Nothing is" in client.get(history, params={"until": "2026-03-01 19:59"}).text
+        assert "No entries" in client.get(history, params={"until": "2026-03-01 19:59"}).text
         assert "20:00:00" in client.get(history, params={"until": "2026-03-02"}).text
 
 

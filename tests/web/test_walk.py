@@ -77,7 +77,7 @@ def sign_in(page):
 
 def see_that_there_is_no_model(page, listener):
     expect(page.locator(".camera .state:visible")).to_contain_text("no model")
-    expect_picture(page, "The live view")
+    expect_picture(page, "The live picture")
     assert listener.wait_for(STATE, quality="no_model")[0]["state"] == "unknown"
 
 
@@ -97,7 +97,7 @@ def aim(page, daemon):
         return lines if np.allclose(corners, DEFAULT_FACE.corners, atol=0.002) else None
 
     lines = wait_until(lines_once_right)
-    expect_picture(page, "The face, rectified")
+    expect_picture(page, "The straightened face")
     expect(page.get_by_text("Not in use yet")).to_be_visible()
     daemon.config.write_text(f"{CONFIG}\n{lines}\n")
     daemon.process.send_signal(signal.SIGHUP)

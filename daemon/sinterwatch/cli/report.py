@@ -35,7 +35,8 @@ def report(
     zone = config.web.time_zone or tzlocal()
     start, end = parse_bound(since, zone), parse_bound(until, zone) if until else utc_now()
     cameras = {
-        name: ReportedCamera(each.normal, each.face) for name, each in config.cameras.items()
+        name: ReportedCamera(each.normal, each.face, each.many_frames_a_pallet)
+        for name, each in config.cameras.items()
     }
     with read_span(config.state_dir, start.timestamp(), end.timestamp()) as span:
         sheet = build_sheet(span, cameras, config.signals, config.bof is not None, zone)

@@ -53,7 +53,7 @@ def survey(
     from sinterwatch.progress import say
     from sinterwatch.reports.survey.findings import findings
     from sinterwatch.reports.survey.page import headline, states
-    from sinterwatch.reports.survey.result import REPORT
+    from sinterwatch.reports.survey.recordings import REPORT
     from sinterwatch.reports.survey.survey import run_survey
     from sinterwatch.sinter.recogniser import Recogniser
 

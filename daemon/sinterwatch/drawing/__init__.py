@@ -1,1 +1,1 @@
-"""Frames drawn for people, on the page and over MQTT."""
+"""Frames drawn for people, in the web interface and over MQTT."""

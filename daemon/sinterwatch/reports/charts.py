@@ -33,7 +33,7 @@ def plot(
 def confusion(
     counts: ArrayLike,
     classes: Sequence[str],
-    caption: str = "Shading is the share of each true class.",
+    caption: str = "A darker cell has a larger share of its true class.",
 ) -> Figure:
     """`counts` is (true, predicted)."""
     return _figure("confusion", caption, np.asarray(counts).tolist(), classes)
@@ -47,8 +47,8 @@ def calibration(curves: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Figure:
         bins = np.array_split(np.argsort(stated), int(np.clip(len(stated) // 50, 1, 8)))
         x, y = ([values[rows].mean() for rows in bins] for values in (stated, truth))
         series.append(Series(name, x, y, "markers"))
-    caption = "Points on the diagonal mean that the probabilities can be taken as stated."
-    return plot(series, "stated probability", "share that came true", caption, extent=(0, 1))
+    caption = "Points near the diagonal show that the probabilities are reliable."
+    return plot(series, "predicted probability", "observed frequency", caption, extent=(0, 1))
 
 
 def lines(series: Mapping[str, ArrayLike], x_label: str, y_label: str, caption: str) -> Figure:

@@ -1,33 +1,17 @@
-"""How long each of a camera's verdicts stood. What is left over is an outage of the daemon."""
+"""How long each of a camera's verdicts was valid. The remaining time is an outage of the daemon."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from itertools import chain, pairwise
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from sinterwatch.journal.spans import Span
-from sinterwatch.messages.sinter import Health, Quality
+from sinterwatch.messages.sinter import Verdict
+from sinterwatch.reports.brief_verdict import BriefVerdict
 from sinterwatch.sinter.verdicts import KEY_FRAME_VALID_SECONDS
 
 LATE_SECONDS = 10  # by which a running daemon may miss an expiry, or a verdict trail a stop
 
-
-class Dated(Protocol):
-    """The part of a verdict that matters here."""
-
-    @property
-    def time(self) -> datetime: ...
-    @property
-    def frame_time(self) -> datetime | None: ...
-    @property
-    def valid_until(self) -> datetime | None: ...
-    @property
-    def quality(self) -> Quality: ...
-    @property
-    def health(self) -> Health | None: ...
-
-
-AnyVerdict = TypeVar("AnyVerdict", bound=Dated)
+AnyVerdict = TypeVar("AnyVerdict", Verdict, BriefVerdict)
 
 
 class Standing(NamedTuple, Generic[AnyVerdict]):
@@ -37,7 +21,7 @@ class Standing(NamedTuple, Generic[AnyVerdict]):
     strand_stopped: bool
 
 
-def is_restart(verdict: Dated) -> bool:
+def is_restart(verdict: Verdict | BriefVerdict) -> bool:
     """Whether it is the first of a run of the daemon."""
     if verdict.frame_time or verdict.quality not in ("starting", "strand_stopped"):
         return False
@@ -59,7 +43,7 @@ def standings(verdicts: Iterable[AnyVerdict], span: Span) -> Iterator[Standing[A
         yield Standing(verdict, start, end, stopped_at is not None)
 
 
-def _end(verdict: Dated, start: float, following: Dated | None, span: Span) -> float:
+def _end(verdict: AnyVerdict, start: float, following: AnyVerdict | None, span: Span) -> float:
     if verdict.quality == "stopped":
         return start
     if verdict.valid_until:

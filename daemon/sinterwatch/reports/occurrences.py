@@ -28,10 +28,11 @@ class Occurrence:
 class OccurrenceLog:
     def __init__(self) -> None:
         self._all: list[Occurrence] = []
-        self._latest: dict[str, tuple[int, Occurrence | None]] = {}  # by alarm, with its number
+        # By alarm: the occurrence number and the time of its last event, and its occurrence.
+        self._latest: dict[str, tuple[int, float, Occurrence | None]] = {}
 
     def add(self, change: Transition, time: float) -> None:
-        number, current = self._latest.get(change.alarm, (None, None))
+        number, last_time, current = self._latest.get(change.alarm, (None, time, None))
         if current and current.end == inf:
             current.active[-1][1] = time
         # A restored backup renumbers by an `updated` event, and no condition has come anew.
@@ -40,13 +41,15 @@ class OccurrenceLog:
         )
         if change.active and (is_new or current is None):
             verdict = str(change.evidence.get("verdict", ""))
-            current = Occurrence(change.alarm, change.priority, change.message, time, verdict)
+            # One that only returns from suppression was raised before the first event known here.
+            raised = time if is_new else last_time
+            current = Occurrence(change.alarm, change.priority, change.message, raised, verdict)
             self._all.append(current)
         if current and change.active:
             current.active.append([time, inf])
-        if current and change.event == "acknowledged" and current.acknowledged is None:
+        if current and "acknowledged" in (change.event, change.state) and not current.acknowledged:
             current.acknowledged = time
-        self._latest[change.alarm] = change.occurrence, current
+        self._latest[change.alarm] = change.occurrence, time, current
 
     def within(self, span: Span) -> list[Occurrence]:
         """Those that were raised in the span, or were still active at its start."""

@@ -15,6 +15,7 @@ TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    optimized=False,  # folding constants costs more than it saves in one rendering
 )
 
 

@@ -1,4 +1,4 @@
-"""How reports write times and amounts."""
+"""How reports write times, amounts and names."""
 
 from datetime import datetime, tzinfo
 
@@ -18,6 +18,11 @@ def percent(share: float) -> str:
     """Rounding never makes it look like all or nothing."""
     text = f"{share:.0%}"
     return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 1e-6 < share < 1 - 1e-6 else text
+
+
+def toml_key(name: str) -> str:
+    """A camera's name has only letters, digits, _ and -, but TOML's bare keys are ASCII."""
+    return name if name.isascii() else f'"{name}"'
 
 
 def counted(count: int, noun: str) -> str:

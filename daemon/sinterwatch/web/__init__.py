@@ -1,1 +1,1 @@
-"""The page and its JSON API."""
+"""The web interface and its JSON API."""

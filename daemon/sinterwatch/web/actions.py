@@ -13,7 +13,7 @@ def label_actions(labels: Labels) -> Iterator[Action]:
         if step.origin == "page":
             continue
         if step.action == "undo":
-            yield Action(step.time, step.user, "undo", f"{step.camera}: by a {step.origin}")
+            yield Action(step.time, step.user, "undo", f"{step.camera}: {step.origin}")
         else:
             frames = sum(len(mark.frames) for mark in step.marks)
             detail = f"{step.camera}: {frames} frames, from the {step.origin}"
@@ -21,7 +21,7 @@ def label_actions(labels: Labels) -> Iterator[Action]:
 
 
 def model_actions(state_dir: Path, streams: Iterable[str]) -> Iterator[Action]:
-    """These records do not say where a step was taken, so those of the page are among them."""
+    """These records do not say where a step was taken, so the web interface's are among them."""
     for stream in streams:
         trained: set[str] = set()
         for record in ModelRegistry(state_dir, stream).records():

@@ -123,7 +123,9 @@ def build_app(site: Site, threads: Executor) -> Starlette:
 
 async def _no_such_route(request: Request, refusal: Exception) -> Response:
     assert isinstance(refusal, HTTPException)
-    reason = "There is no such address." if refusal.status_code == 404 else "Use another method."
+    reason = "This address does not exist."
+    if refusal.status_code == 405:
+        reason = f"This address does not accept {request.method}."
     return JSONResponse(
         {"error": reason}, refusal.status_code, {**HEADERS, **(refusal.headers or {})}
     )
@@ -147,7 +149,7 @@ def _answer(site: Site, view: View, request: Request, body: bytes) -> Response:
         if principal is None:
             return _ask_to_sign_in(context)
         if acts and not principal.may_act:
-            return _refuse(context, 403, "The token only reads. Sign in to act.")
+            return _refuse(context, 403, "The token is read-only. Sign in to make changes.")
         if _is_page(request) and site.auth.is_token(fields.get("token", "")):
             return signin.keep_token(context)
     # Windows share one session, so a handover in one changes who acts in all.
@@ -164,11 +166,11 @@ def _answer(site: Site, view: View, request: Request, body: bytes) -> Response:
         return _refuse(context, 400, str(error))
     except TimeoutError:
         return _refuse(
-            context, 503, "The daemon did not answer. Check whether it did as you asked."
+            context, 503, "The daemon did not answer. Check whether the action was done."
         )
     except (OSError, sqlite3.Error) as error:
-        log.warning("page failed on storage", extra={"path": request.url.path, "cause": str(error)})
-        return _refuse(context, 503, f"The state folder cannot be used just now: {error}")
+        log.warning("web storage error", extra={"path": request.url.path, "cause": str(error)})
+        return _refuse(context, 503, f"The state folder cannot be used: {error}")
 
 
 def _is_page(request: Request) -> bool:

@@ -51,16 +51,16 @@ class Auth:
         host = re.sub(r":\d+$", "", request.headers.get("host", "")).strip("[]").lower()
         if not self._settings.logins:
             if not is_loopback(host) or PROXY_HEADERS & set(request.headers):
-                raise HTTPException(421, "Without web.logins the page serves only its own machine.")
+                raise HTTPException(421, "Access from other machines needs web.logins.")
         elif not (host in self._names or _is_address(host)):
-            raise HTTPException(421, f"The page does not answer to {host}: add it to web.hosts.")
+            raise HTTPException(421, f"The host name {host} is not allowed: add it to web.hosts.")
 
     def check_origin(self, request: Request) -> None:
         """Browsers say which site's page sent a form. Only our own may."""
         origin = request.headers.get("origin", "")
         if origin != f"{request.url.scheme}://{request.headers.get('host')}":
             log.warning("request from another site refused", extra={"origin": origin[:200]})
-            raise HTTPException(403, "This request did not come from the page itself.")
+            raise HTTPException(403, "This request did not come from the web interface.")
 
     def authenticate(self, request: Request) -> Principal | None:
         if not self._settings.logins:

@@ -24,7 +24,7 @@ def typed_bound(field: str, text: str, zone: tzinfo, *, is_end: bool) -> datetim
         return parse_bound(text, zone)
     except AmbiguousDate:
         raise FieldError(
-            field, "either number could be the month: write it as 2027-03-14"
+            field, "the order of day and month is unclear: write the date as 2027-03-14"
         ) from None
     except InputError as error:
         raise FieldError(field, str(error)) from None

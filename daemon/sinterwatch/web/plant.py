@@ -1,4 +1,4 @@
-"""What the page needs of the running daemon. It calls these from threads of its own."""
+"""What the web interface needs of the running daemon. It calls these from threads of its own."""
 
 from collections.abc import Sequence
 from pathlib import Path

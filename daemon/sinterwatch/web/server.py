@@ -1,4 +1,4 @@
-"""The page's socket, and the loop that serves it."""
+"""The web interface's socket, and the loop that serves it."""
 
 import socket
 import ssl
@@ -15,7 +15,7 @@ from sinterwatch.web.settings import WebSettings
 from sinterwatch.web.site import Site
 from sinterwatch.web.tls import tls_context
 
-# However many people watch, the page never has more threads than this at work.
+# However many people watch, no more threads than this are at work.
 THREADS = 3
 MAX_CONNECTIONS = 200
 
@@ -28,7 +28,7 @@ class WebServer:
         if tls:  # OpenSSL calls it at each handshake, also when the client names no server
             tls.sni_callback = self._use_latest_certificate
         self._site = Site(settings, plant, state_dir)
-        self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="page")
+        self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="web")
         self._server = _TickingServer(
             uvicorn.Config(
                 build_app(self._site, self._threads),

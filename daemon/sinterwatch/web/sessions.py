@@ -44,7 +44,10 @@ class Sessions:
         except FileNotFoundError:
             pass
         except (OSError, ValidationError):
-            log.warning("sessions unreadable: everyone signs in again", extra={"path": str(path)})
+            log.warning(
+                "cannot read the sign-in sessions: all users must sign in again",
+                extra={"path": str(path)},
+            )
         self.apply(logins)
         if self._file_is_stale:
             self._sessions = {}  # it may hold one that was signed out after it became read-only
@@ -93,7 +96,7 @@ class Sessions:
         except OSError as error:
             # With a full disk, operators must still be able to sign in and acknowledge.
             if not self._unsaved:
-                log.warning("sessions not saved", extra={"cause": str(error)})
+                log.warning("cannot save the sign-in sessions", extra={"cause": str(error)})
             self._unsaved, self._file_is_stale = True, not self._discard_file()
         else:
             self._unsaved = self._file_is_stale = False

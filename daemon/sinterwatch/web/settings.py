@@ -15,19 +15,19 @@ LoginName = Annotated[str, StringConstraints(min_length=1, max_length=64)]
 
 def _bare_name(host: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9._-]+", host):
-        raise ValueError('give the name alone, such as "sinter.plant.example"')
+        raise ValueError('give only a host name, with no port, such as "sinter.plant.example"')
     return host
 
 
 class WebSettings(Settings):
     listen: Listen = Field(
         default=Address("127.0.0.1", 8814),
-        description="Where the page listens. Any address but loopback needs `logins`.",
+        description="The web interface's address. Any address except loopback needs `logins`.",
     )
     logins: dict[LoginName, Annotated[str, AfterValidator(require_password_hash)]] = Field(
         default_factory=dict,
         repr=False,
-        description="Who may sign in and act: a password hash for each name, from "
+        description="The users who can sign in: a password hash for each name, from "
         "`sinterwatch login NAME`.",
     )
     token: Annotated[str, AfterValidator(require_token_hash)] | None = Field(
@@ -38,32 +38,34 @@ class WebSettings(Settings):
     )
     hosts: tuple[Annotated[str, AfterValidator(_bare_name)], ...] = Field(
         default=(),
-        description="Names by which browsers reach the page, with no port. IP addresses and the "
-        "machine's own name need no entry.",
+        description="Host names that browsers use for the web interface, with no port. "
+        "IP addresses and the machine's own name are always allowed.",
     )
     tls_certificate: ConfigPath | None = Field(
-        default=None, description="PEM certificate chain. With it, the page speaks only HTTPS."
+        default=None, description="PEM certificate chain. If set, only HTTPS is served."
     )
     tls_key: ConfigPath | None = Field(
-        default=None, description="PEM private key, unless the certificate's file holds it."
+        default=None, description="PEM private key, if it is not in the certificate's file."
     )
     allow_plain_http: bool = Field(
         default=False,
-        description="Listen beyond loopback without TLS, so that passwords travel in the clear.",
+        description="Allow network access without TLS. Passwords are then sent unencrypted.",
     )
     time_zone: ZoneInfo | None = Field(
         default=None,
-        description="Of the page's times, such as `Asia/Shanghai`. Default: the machine's.",
+        description="Time zone of the web interface and of reports, such as `Asia/Shanghai`. "
+        "Default: the machine's time zone.",
     )
 
     def reloaded(self, new: Self) -> Self:
-        """What a page that runs with these settings can take of the new ones."""
+        """The new settings, except those that need a restart."""
         kept = ["listen", "allow_plain_http", "time_zone"]
         if (self.tls_certificate is None) != (new.tls_certificate is None):
             kept += ["tls_certificate", "tls_key"]
         if not new.logins and not is_loopback(self.listen.host):
             raise InputError(
-                f"the page listens on {self.listen} until a restart, and needs [web.logins] there"
+                f"the web interface listens on {self.listen} until the next restart, "
+                "so it still needs [web.logins]"
             )
         return new.model_copy(update={name: getattr(self, name) for name in kept})
 
@@ -79,7 +81,7 @@ class WebSettings(Settings):
             raise ValueError("tls_key needs tls_certificate")
         if exposed and not (self.tls_certificate or self.allow_plain_http):
             raise ValueError(
-                f"on {self.listen} passwords would travel in the clear: set tls_certificate "
+                f"passwords would be sent unencrypted to {self.listen}: set tls_certificate "
                 "and tls_key, or allow_plain_http = true"
             )
         return self

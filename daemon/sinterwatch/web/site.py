@@ -16,6 +16,7 @@ from sinterwatch.labels.assignment import Assignments
 from sinterwatch.labels.store import Labels
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.overview import Overview
+from sinterwatch.reports.shift.sheet import compile_templates
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.web.auth import Auth
 from sinterwatch.web.plant import Plant
@@ -64,10 +65,11 @@ class Site:
         """Spare the first user the wait. What fails here fails again in a view, and is shown."""
         for name in self.templates.list_templates():
             self.templates.get_template(name)
+        compile_templates()
         self.labels.current()
 
     def judged_frame(self, verdict_id: str, overview: Overview) -> JudgedFrame | None:
-        """It is held a while, for the pictures that a page is about to ask for."""
+        """It is held a while, for the pictures that a view is about to ask for."""
 
         def find() -> JudgedFrame:
             for camera in overview.cameras.values():
@@ -92,4 +94,4 @@ class Site:
         """From the archive or the journal, since either may outlast the other."""
         if verdict := self.archive.verdict(verdict_id) or self.history.verdict(verdict_id):
             return verdict
-        raise HTTPException(404, "That verdict is no longer kept.")
+        raise HTTPException(404, "This verdict does not exist, or it has been deleted.")

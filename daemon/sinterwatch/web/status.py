@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from sinterwatch.messages.alarms import Alarm
-from sinterwatch.messages.sinter import UNKNOWN, Verdict
+from sinterwatch.messages.sinter import UNKNOWN, StateCode, Verdict
 from sinterwatch.overview import CameraOverview, Overview
 
 STALE_AFTER = timedelta(seconds=10)
@@ -20,7 +20,9 @@ def current_verdict(overview: Overview, camera: CameraOverview, now: datetime) -
     """The daemon withdraws an old verdict itself, but not while it is stuck."""
     if not is_stale(overview, now):
         return camera.verdict
-    withdrawn = {"state": UNKNOWN, "quality": "stale", "reason": "the daemon is not responding"}
+    withdrawn: dict[str, object] = {"state": UNKNOWN, "state_code": StateCode.UNKNOWN}
+    withdrawn |= {"quality": "stale", "reason": "the daemon is not responding"}
+    withdrawn |= dict.fromkeys(("likeliest", "confidence", "probabilities", "red_layer"))
     return camera.verdict.model_copy(update=withdrawn)
 
 
@@ -56,7 +58,7 @@ def present_alarms(overview: Overview) -> list[Alarm]:
 
 
 def daemon_problems(overview: Overview, now: datetime) -> list[str]:
-    """What is wrong with the daemon itself. A camera or a broker that is away is not."""
+    """What is wrong with the daemon itself. A lost camera or broker does not count."""
     problems = [f"{name} is stuck" for name, alive in overview.workers.items() if not alive]
     if is_stale(overview, now):
         problems.append("the daemon is not responding")

@@ -45,7 +45,7 @@ def build_templates(zone: tzinfo) -> Environment:
 
 
 def link(*steps: str, **query: object) -> str:
-    """An address on the page, in which any text stays one step or one value."""
+    """A local address, in which any text stays one step or one value."""
     path = "/" + "/".join(quote(step, safe="") for step in steps)
     given = {name: value for name, value in query.items() if value is not None}
     return f"{path}?{urlencode(given)}" if given else path

@@ -48,7 +48,7 @@ def _camera(
         look, headline, detail = "fault", words(camera.health.condition), "camera fault"
     elif verdict.quality == "good":
         look = "normal" if verdict.state == camera.normal else "abnormal"
-        detail = f"{figure(100 * (verdict.confidence or 0))} % sure"
+        detail = f"confidence {figure(100 * (verdict.confidence or 0))} %"
     return Tile(name, f"camera-{name}", look, headline, detail, _of(present, escape_name(name)))
 
 

@@ -1,4 +1,4 @@
-"""The page's certificate."""
+"""The web interface's certificate."""
 
 import ssl
 from datetime import datetime
@@ -12,7 +12,7 @@ def tls_context(settings: WebSettings) -> ssl.SSLContext | None:
     if settings.tls_certificate is None:
         return None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    problem = f"the page cannot use the certificate {settings.tls_certificate}"
+    problem = f"the web interface cannot use the certificate {settings.tls_certificate}"
     remedy = "give web.tls_certificate and web.tls_key a matching pair of PEM files"
     with explain_os_error(problem, f"{remedy}, with no password on the key"):
         # An empty password, or OpenSSL would stop to ask for one.

@@ -1,29 +1,29 @@
 """A trial as text for the terminal."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
-from sinterwatch.reports.alarm_trial.limits import FENCE, MIN_PALLETS, SuggestedLimits
+import numpy as np
+
 from sinterwatch.reports.alarm_trial.trial import SourceTrial, Trial, side_by_side
+from sinterwatch.reports.limits import FENCE, MIN_PALLETS, TOO_WIDE, SuggestedLimits
 from sinterwatch.reports.occurrences import Occurrence
-from sinterwatch.reports.wording import counted, duration, local, percent
+from sinterwatch.reports.wording import counted, duration, local, percent, toml_key
 
 MAX_LISTED = 20
 WEEK_HOURS = 168
-WIDE_LIMITS = 0.5  # of the bed: they then hold a thin layer and a thick one alike
 
 
 def trial_lines(trial: Trial, zone: tzinfo, list_all: bool) -> Iterator[str]:
     for source in trial.sources:
-        if not source.inputs:
-            yield f"{source.name}: the journal has nothing in this span, so nothing was tried."
+        if not (source.inputs and source.periods):
+            yield f"{source.name}: the journal has no data to replay in this time range."
         else:
             yield from _source_lines(source, zone, list_all)
         yield ""
     if counts := Counter(each.alarm for each in trial.not_replayed):
-        yield "Also raised, and not replayed:"
+        yield "These alarms were also raised, but cannot be replayed:"
         yield from _columns([(alarm, f"{count:,}") for alarm, count in sorted(counts.items())])
         yield ""
     yield "Nothing was changed."
@@ -32,7 +32,7 @@ def trial_lines(trial: Trial, zone: tzinfo, list_all: bool) -> Iterator[str]:
 def _source_lines(source: SourceTrial, zone: tzinfo, list_all: bool) -> Iterator[str]:
     times = [time for period in source.periods for time in period]
     dates = f"{local(min(times), zone)} to {local(max(times), zone, '%Y-%m-%d %H:%M %Z')}"
-    yield f"{source.name}: {source.inputs} from {dates}, watched for {duration(source.seconds)}"
+    yield f"{source.name}: {source.inputs} from {dates}, monitored for {duration(source.seconds)}"
     yield from source.notes
     yield ""
     runs = {"was raised": source.was, "would be raised": source.would_be}
@@ -42,7 +42,7 @@ def _source_lines(source: SourceTrial, zone: tzinfo, list_all: bool) -> Iterator
         rows = [(alarm, *(_total(source, run, alarm) for run in runs.values())) for alarm in alarms]
         yield from _columns([("alarm", *runs), *rows])
     else:
-        yield "  No alarm was raised, and none would be."
+        yield "  No alarm was raised, and none would be raised."
     if pairs := side_by_side(source.was, source.would_be):
         shown = pairs if list_all else pairs[-MAX_LISTED:]
         rows = [
@@ -53,7 +53,7 @@ def _source_lines(source: SourceTrial, zone: tzinfo, list_all: bool) -> Iterator
         yield ""
         yield from _columns([("was raised", "would be raised", "alarm", "message"), *rows])
         if len(shown) < len(pairs):
-            yield f"  These are the last {len(shown)} of {len(pairs):,}. --all lists them all."
+            yield f"  These are the last {len(shown)} of {len(pairs):,}. Add --all to list all."
     if source.suggestion:
         yield ""
         yield from _suggestion_lines(source.name, source.suggestion)
@@ -62,33 +62,31 @@ def _source_lines(source: SourceTrial, zone: tzinfo, list_all: bool) -> Iterator
 def _total(source: SourceTrial, run: Sequence[Occurrence], alarm: str) -> str:
     """One alarm that never clears is no better than many, so the time counts too."""
     ours = [each for each in run if each.alarm == alarm]
-    active = sum(each.active_seconds(*period) for each in ours for period in source.periods)
     if not (ours and source.seconds):
         return str(len(ours))
+    times = np.array([period for each in ours for period in each.active])
+    active = sum(np.diff(times.clip(start, end)).sum() for start, end in source.periods)
     return f"{len(ours):,} (active {percent(active / source.seconds)})"
 
 
 def _suggestion_lines(camera: str, found: SuggestedLimits) -> Iterator[str]:
     pallets = counted(found.pallets, "simulated pallet" if found.simulated else "pallet")
     if not found.settings:
-        yield f"No limits are suggested: that needs {MIN_PALLETS} normal pallets with a red layer."
-        yield f"This span has {pallets} like that."
+        yield f"No limits are suggested. They need {MIN_PALLETS} normal pallets with a red layer."
+        yield f"This time range has only {pallets} of that kind."
         return
-    which = "that the model called normal" if found.all_normal else "that no model has judged"
+    which = "that the model classified as normal" if found.all_normal else "without a model"
     yield f"Suggested limits, from {pallets} {which}."
-    yield f"Each lies {FENCE} interquartile ranges beyond a quartile, rounded outwards."
+    yield f"Each limit is {FENCE} interquartile ranges beyond a quartile, rounded outwards."
     if not found.all_normal:
-        yield "They take the usual burn as the right one: choose a span in which it was."
-    low, high = found.settings["thickness_limits"]
-    if high - low > WIDE_LIMITS:
-        yield "WARNING: the layer varied so much that these limits would miss most bad burns."
-        yield "Do not use them. Choose a span with a steady, good burn."
+        yield "They assume that most pallets were good. Choose a time range with a good burn."
+    if found.too_wide:
+        yield f"WARNING: {TOO_WIDE}"
     if found.hours < 0.9 * WEEK_HOURS:
-        yield f"They cover only {duration(found.hours * 3600)}. Try again when you have a week."
+        yield f"The data covers only {duration(found.hours * 3600)}. Try again with a week of data."
     yield ""
-    name = camera if camera.isascii() else f'"{camera}"'
-    yield f"[cameras.{name}.alarms]"
-    yield from (f"{key} = {json.dumps(value)}" for key, value in found.settings.items())
+    yield f"[cameras.{toml_key(camera)}.alarms]"
+    yield from found.config_lines()
 
 
 def _time(occurrence: Occurrence | None, zone: tzinfo) -> str:

@@ -13,7 +13,6 @@ from sinterwatch.journal.spans import Span
 from sinterwatch.messages.names import escape_name
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.progress import track
-from sinterwatch.reports.alarm_trial.limits import SuggestedLimits, suggest_limits
 from sinterwatch.reports.alarm_trial.replay import (
     CAMERA_CONDITIONS,
     HEAT_CONDITIONS,
@@ -22,7 +21,9 @@ from sinterwatch.reports.alarm_trial.replay import (
     Replay,
     gaps,
 )
+from sinterwatch.reports.brief_verdict import BriefVerdict, read_brief_verdict
 from sinterwatch.reports.coverage import standings
+from sinterwatch.reports.limits import SuggestedLimits, suggest_limits
 from sinterwatch.reports.occurrences import Occurrence, recorded_occurrences
 from sinterwatch.reports.wording import counted
 
@@ -65,14 +66,14 @@ class Trial:
         if why := camera.why_unavailable("uneven"):
             notes.append(f"No limits are suggested: {why.removeprefix('Not monitored: ')}")
         else:
-            verdicts = self._verdicts(name, "finding limits")
-            suggestion = suggest_limits(filter(self._is_within, verdicts), camera.normal)
+            briefs = map(read_brief_verdict, self._messages(name, "finding limits"))
+            suggestion = suggest_limits(filter(self._is_within, briefs), camera.normal)
         cameras = [camera]
         if suggestion and suggestion.settings:
             cameras.append(suggestion.applied_to(camera))
         replays = [CameraReplay(self._settings, name, each) for each in cameras]
 
-        verdicts = self._verdicts(name, "replaying")
+        verdicts = map(Verdict.model_validate_json, self._messages(name, "replaying"))
         pallets = simulated = unjudged = 0
         for standing in standings(
             _without_old_files(verdicts) if follows_folder else verdicts, span
@@ -88,7 +89,7 @@ class Trial:
         noun = "frame" if camera.many_frames_a_pallet else "pallet"
         if simulated:
             notes.append(
-                f"SIMULATED: {counted(simulated, noun)}. They say nothing of a real plant."
+                f"SIMULATED: {counted(simulated, noun)}. They do not describe a real plant."
             )
         if unjudged and camera.classes:
             notes.append(f"No model ran for {counted(unjudged, noun)}, so they have no state.")
@@ -111,7 +112,7 @@ class Trial:
         if classifier and classifier.simulated:
             notes.append("SIMULATED: the model was trained on simulated heats.")
         if replay.models - {classifier and classifier.id}:
-            notes.append("Other models scored some heats. The present model's thresholds are used.")
+            notes.append("Older models scored some heats. The current model's thresholds are used.")
         replayed = {
             each.alarm
             for each in self.not_replayed
@@ -134,12 +135,11 @@ class Trial:
         self.sources.append(SourceTrial(name, inputs, periods, was, would_be, notes=notes))
         return self.sources[-1]
 
-    def _verdicts(self, name: str, task: str) -> Iterator[Verdict]:
+    def _messages(self, name: str, task: str) -> Iterator[str]:
         messages = self.span.verdicts(name, "arrival", WARM_UP_VERDICTS)
-        messages = track(messages, f"{name}: {task}", self._counts.get(name, 0))
-        return map(Verdict.model_validate_json, messages)
+        return track(messages, f"{name}: {task}", self._counts.get(name, 0))
 
-    def _is_within(self, verdict: Verdict) -> bool:
+    def _is_within(self, verdict: Verdict | BriefVerdict) -> bool:
         return self.span.start <= verdict.time.timestamp() < self.span.end
 
 

@@ -24,11 +24,11 @@ def alarm_table(occurrences: Sequence[Occurrence], span: Span, zone: tzinfo) -> 
     raised = [each for each in occurrences if each.time >= span.start]
     parts = [f"{len(raised):,} raised"]
     if earlier := len(occurrences) - len(raised):
-        parts.append(f"{earlier} still active from before")
+        parts.append(f"{earlier} active from an earlier time")
     if waits := _waits(raised):
         parts.append(f"median time to acknowledge {duration(median(waits))}")
     if unacknowledged := sum(each.acknowledged is None for each in occurrences):
-        parts.append(f"{unacknowledged:,} not acknowledged by the end")
+        parts.append(f"{unacknowledged:,} not acknowledged")
     if len(occurrences) <= MAX_ROWS:
         header = ["raised", "alarm", "priority", "active for", "time to acknowledge", "message"]
         return AlarmRows(", ".join(parts), header, [_one(o, span, zone) for o in occurrences])

@@ -39,6 +39,7 @@ NO_MODEL_COLOUR, STOPPED_COLOUR = "#cfd9e6", "#3e4650"
 class ReportedCamera:
     normal: str = "normal"
     face: FaceSettings = field(default_factory=FaceSettings)
+    many_frames_a_pallet: bool = False
 
 
 class Sheet(NamedTuple):
@@ -56,6 +57,7 @@ class Share(NamedTuple):
 @dataclass
 class StrandSection:
     name: str
+    noun: str  # what each of its verdicts is about
     history: StrandHistory
     shares: list[Share]
     blind: dict[str, float]  # seconds, by cause
@@ -64,6 +66,11 @@ class StrandSection:
     curves: list[TimelineCurve]
     pictures: list[Figure]
     remark: str  # on the pictures
+
+
+def compile_templates() -> None:
+    for name in ("charts.svg", "shift/sheet.html"):
+        TEMPLATES.get_template(name)
 
 
 def build_sheet(
@@ -77,7 +84,7 @@ def build_sheet(
     if span.start < now < span.end:  # what has not happened yet is not blind time
         span = replace(span, end=now)
     if span.end - span.start < 1:
-        raise InputError("the span is empty: `since` must be before `until`")
+        raise InputError("the time range is empty: `since` must be before `until`")
     occurrences, converters = recorded_occurrences(span), read_converters(span)
     cameras = {
         **cameras,
@@ -131,6 +138,7 @@ def _strand(
     ]
     return StrandSection(
         name,
+        "frame" if camera.many_frames_a_pallet else "pallet",
         history,
         _shares(history, timeline),
         dict(sorted(blind.items(), key=lambda item: -item[1])),
@@ -152,7 +160,7 @@ def _shares(history: StrandHistory, timeline: Timeline) -> list[Share]:
     looks, unused = {}, dict(STATE_COLOURS)
     for state in sorted(states, key=lambda state: (codes[state], state.name)):
         looks[state] = state.name, unused.pop(codes[state], "") or next(spare)
-    looks[NO_MODEL] = "watched with no model", NO_MODEL_COLOUR
+    looks[NO_MODEL] = "no model", NO_MODEL_COLOUR
     looks[STOPPED] = "stopped", STOPPED_COLOUR
     shown = [activity for activity in looks if activity in seconds]
     paths = timeline.stacked(history.periods[activity] for activity in shown)

@@ -3,16 +3,15 @@
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import lru_cache
 from math import nan
 from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
 
 from sinterwatch.journal.spans import Span
-from sinterwatch.messages.sinter import Health, Quality, SignalValue
+from sinterwatch.messages.sinter import Quality
+from sinterwatch.reports.brief_verdict import BriefVerdict, read_brief_verdict
 from sinterwatch.reports.coverage import standings
 
 LOOK_BACK_VERDICTS = 10  # enough to find a stop that began before the span
@@ -21,35 +20,7 @@ BLIND_CAUSES = {
     "unusable": "unusable frames",
     "camera_fault": "camera fault",
 }
-NO_KEY_FRAME, OUTAGE = "no key frame", "daemon down or no record"
-
-
-@dataclass(slots=True)
-class _Zone:
-    thickness: float
-
-
-@dataclass(slots=True)
-class _Layer(_Zone):
-    peak_celsius: float
-    zones: list[_Zone]
-    approximate: bool = False
-
-
-class _Verdict(BaseModel):
-    """Only what the sheet needs, which is read in half the time."""
-
-    id: str
-    time: datetime
-    origin: str
-    frame_time: datetime | None = None
-    valid_until: datetime | None = None
-    state: str
-    quality: Quality
-    confidence: float | None = None
-    health: Health | None = None
-    red_layer: _Layer | None = None
-    signals: dict[str, SignalValue | None] | None = None
+NO_KEY_FRAME, OUTAGE = "no key frame", "daemon not running or no data"
 
 
 class Activity(NamedTuple):
@@ -108,7 +79,7 @@ class StrandHistory:
 
 def read_strand(span: Span, camera: str, normal: str) -> StrandHistory:
     history, pallets, stop = StrandHistory(span, normal), _PalletCollector(normal), None
-    verdicts = map(_Verdict.model_validate_json, span.verdicts(camera, "time", LOOK_BACK_VERDICTS))
+    verdicts = map(read_brief_verdict, span.verdicts(camera, "time", LOOK_BACK_VERDICTS))
     for verdict, time, until, is_stopped in standings(verdicts, span):
         activity = _activity(verdict.quality, verdict.state, is_stopped)
         start, end = max(time, span.start), min(until, span.end)
@@ -152,12 +123,12 @@ class _PalletCollector:
         self._zones: dict[int, array[float]] = defaultdict(lambda: array("d"))  # by their number
         self._signals: dict[str, array[float]] = defaultdict(lambda: array("d"))
 
-    def add(self, verdict: _Verdict, start: float, end: float) -> None:
+    def add(self, verdict: BriefVerdict, start: float, end: float) -> None:
         index, thickness, peak = len(self._ids), nan, nan
         # Through a fouled or saturated camera, the layer's figures are wrong.
         if (layer := verdict.red_layer) and verdict.quality != "camera_fault":
             thickness, peak, zones = layer.thickness, layer.peak_celsius, layer.zones
-            self._zones[len(zones)].extend([index] + [zone.thickness for zone in zones])
+            self._zones[len(zones)].extend([index] + [zone["thickness"] for zone in zones])
             self.approximate |= layer.approximate
         for name, value in (verdict.signals or {}).items():
             if isinstance(value, float):

@@ -42,8 +42,9 @@ def worst_pallets(
         if len(shown) == PICTURES:
             break
     if not shown:
-        return [], "The archive has no frames of them."
-    return list(shown.values()), "" if ranked[0] in shown else "The very worst has no frame kept."
+        return [], "The archive does not contain their frames."
+    remark = "" if ranked[0] in shown else "The archive does not contain the worst one."
+    return list(shown.values()), remark
 
 
 def _worst_first(pallets: Pallets) -> np.ndarray:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.ndimage import median_filter
-from scipy.stats import siegelslopes
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sinterwatch.sinter.settings import WHOLE_PICTURE, Corners, check_corners
 
@@ -91,7 +90,7 @@ def _heat(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def _red_layer(heat: np.ndarray) -> _LayerLine | None:
-    smooth = cv2.blur(median_filter(heat, (1, LUMP_WIDTH)), (1, 3))
+    smooth = cv2.blur(_without_lumps(heat), (1, 3))
     peaks = smooth.max(axis=0)
     min_width = max(len(peaks) / 5, 2 * LUMP_WIDTH)
     hot = np.flatnonzero(peaks > 0.6 * np.quantile(peaks, 0.75))
@@ -100,7 +99,7 @@ def _red_layer(heat: np.ndarray) -> _LayerLine | None:
     # The emptied grate glows too, but lower in the picture.
     crests = (smooth > 0.75 * peaks) & (smooth >= cv2.dilate(smooth, np.ones((7, 1))))
     rows = crests.argmax(axis=0)[hot]
-    slope, row = siegelslopes(rows[::3], hot[::3])
+    slope, row = _robust_line(hot[::3], rows[::3])
     if np.median(abs(rows - row - slope * hot)) > 0.02 * len(hot):
         return None
     columns = np.arange(len(peaks))
@@ -110,6 +109,22 @@ def _red_layer(heat: np.ndarray) -> _LayerLine | None:
     right = int((excess - np.minimum.accumulate(excess)).argmax())
     left = int(excess[: right + 1].argmin())
     return _LayerLine(left, right, slope, row) if right - left >= min_width else None
+
+
+# SciPy has both of these, but importing it would double the start-up time of every survey.
+def _without_lumps(heat: np.ndarray) -> np.ndarray:
+    """A median filter along the rows."""
+    half = LUMP_WIDTH // 2
+    padded = np.pad(heat, ((0, 0), (half, half)), "symmetric")
+    return np.sort(sliding_window_view(padded, LUMP_WIDTH, axis=1))[..., half].copy()
+
+
+def _robust_line(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """Slope and intercept by Siegel's repeated medians. No two `x` are equal."""
+    others = ~np.eye(len(x), dtype=bool)
+    slopes = (y[:, None] - y)[others] / (x[:, None] - x)[others]
+    slope = float(np.median(np.median(slopes.reshape(len(x), -1), axis=1)))
+    return slope, float(np.median(y - slope * x))
 
 
 def _edge_scores(

@@ -14,11 +14,13 @@ from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.sinter import Verdict
 from sinterwatch.reports import charts
 from sinterwatch.reports.charts import Series
+from sinterwatch.reports.limits import MIN_PALLETS
 from sinterwatch.reports.page import Figure, Report
-from sinterwatch.reports.survey.findings import duration, findings, local
+from sinterwatch.reports.survey.findings import findings, local
 from sinterwatch.reports.survey.pallets import RecordingTally
-from sinterwatch.reports.survey.proposal import MIN_PALLETS_FOR_LIMITS, camera_lines, limit_lines
+from sinterwatch.reports.survey.proposal import camera_lines
 from sinterwatch.reports.survey.result import CONFIG, PALLETS, Survey
+from sinterwatch.reports.wording import duration
 
 MAX_PICTURES = 60
 MAX_MAP_COLUMNS = 120
@@ -26,20 +28,19 @@ UNITS = {"celsius": "°C", "counts": "counts", "colour": "colour", None: None}
 
 
 def survey_page(survey: Survey, archive: FrameArchive) -> Report:
-    made_up = any(verdict.origin == "simulated" for verdict in survey.verdicts)
-    subtitle = "Found and measured as the daemon would. Times are this machine's local time."
-    page = Report("Survey of recordings", f"Simulated frames. {subtitle}" if made_up else subtitle)
+    subtitle = "The frames are simulated. " * survey.is_simulated
+    page = Report("Survey of recordings", f"{subtitle}Times are in this machine's time zone.")
     page.headline(headline(survey))
     if survey.model and survey.verdicts:
-        page.text(f"Pallets in each state, by the model {survey.model.id}:")
+        page.text(f"Pallets in each state, according to the model {survey.model.id}:")
         page.headline(states(survey))
-    page.section("What looked wrong")
+    page.section("Problems")
     problems = findings(survey)
     for problem in problems:
         page.warning(problem)
     if not problems:
-        page.text("Nothing.")
-    page.section("What was read")
+        page.text("No problems were found.")
+    page.section("Recordings")
     header = ["source", "read as", "frames", "size", "unit", "start", "length", "fps", "pallets"]
     page.table(header, map(_row, survey.tallies))
     if not survey.verdicts:
@@ -55,13 +56,13 @@ def survey_page(survey: Survey, archive: FrameArchive) -> Report:
 def headline(survey: Survey) -> dict[str, object]:
     figures: dict[str, object] = {"pallets": len(survey.verdicts)}
     if period := survey.period:
-        figures["usual period"] = f"{period:.1f} s"
+        figures["median time between pallets"] = f"{period:.1f} s"
     if layers := survey.layers:
         about = "about " if layers[0].approximate else ""
         whole = "bed" if survey.settings.face.corners else "picture"
         thickness, peak = np.median([(e.thickness, e.peak_celsius) for e in layers], axis=0)
-        figures[f"usual red layer, of the {whole}"] = f"{about}{thickness:.0%}"
-        figures["usual peak"] = f"{about}{peak:.0f} °C"
+        figures["median red layer"] = f"{about}{thickness:.0%} of {whole}"
+        figures["median peak"] = f"{about}{peak:.0f} °C"
     return figures
 
 
@@ -100,30 +101,31 @@ def _face_and_config(page: Report, survey: Survey, archive: FrameArchive) -> Non
     face = survey.settings.face
     if survey.look.corners and face.corners:
         text = (
-            "These corners are proposed, and were used below. Check that the white outline runs"
-            " from wall to wall, and from the top of the bed to the grate. If it does not, correct"
-            " the numbers and survey again with --corners."
+            "The survey found these corners and used them. Check the white outline: it must go"
+            " from wall to wall, and from the top of the bed to the grate. If it is wrong, correct"
+            " the numbers below and run the survey again with --corners."
         )
     else:
-        text = "The white outline has the corners that were used." if face.corners else ""
+        text = "The white outline shows the corners that were used." if face.corners else ""
     page.section("The face", text)
     numbered = list(enumerate(survey.verdicts, start=1))
     figures = []
     for number, verdict in sorted(numbered[:10], key=lambda pair: -(pair[1].clarity or 0))[:2]:
         if frame := archive.frame(verdict.id):
-            picture = whole_picture(frame, (480, 360), face, lift=True)
+            picture = whole_picture(frame, (444, 333), face, lift=True)
             figures.append(
-                Figure(as_jpeg(picture), f"Pallet {number}, with the cool parts lifted.")
+                Figure(as_jpeg(picture), f"Pallet {number}. Cool parts are shown brighter.")
             )
     page.charts(*figures)
-    if limit_lines(survey):
+    if survey.limits.settings:
         limits = (
-            "Nine in ten of the pallets here keep within the limits. They suit the plant only if"
-            " it burned well in these recordings."
+            f"The alarm limits come from {survey.limits.pallets} pallets. Use them only if the burn"
+            " was good in these recordings."
         )
     else:
-        limits = f"Limits need {MIN_PALLETS_FOR_LIMITS} good pallets with corners and a red layer."
-    page.section("Config", f"Paste these lines, and add the camera's source. {limits}")
+        limits = f"Alarm limits need corners, and {MIN_PALLETS} normal pallets with a red layer."
+    text = f"Copy these lines into the config file, and add the camera's source. {limits}"
+    page.section("Config", text)
     page.code(camera_lines(survey))
 
 
@@ -132,30 +134,31 @@ def _charts(page: Report, survey: Survey) -> None:
     x, x_label = _time_axis(survey)
     layers = [verdict.red_layer if verdict.shows_the_burn else None for verdict in verdicts]
 
-    def plot(values: list[float | None], y_label: str, caption: str) -> Figure:
+    def plot(values: list[float | None], y_label: str, caption: str, *extent: float) -> Figure:
         style: Literal["markers", "dots"] = "markers" if len(values) <= MAX_MAP_COLUMNS else "dots"
-        return charts.plot(
-            [Series("", x, np.array(values, float), style)], x_label, y_label, caption
-        )
+        series = Series("", x, np.array(values, float), style)
+        return charts.plot([series], x_label, y_label, caption, extent)
 
     if survey.layers:
-        approximate = "Its degrees come from the picture's colours, and are approximate."
+        approximate = "The temperatures come from the picture's colours, and are approximate."
         page.section("The red layer", approximate if survey.layers[0].approximate else "")
-        red = f"Red is {survey.settings.red_layer.threshold_celsius:g} °C or more."
+        red = f"The red layer is at {survey.settings.red_layer.threshold_celsius:g} °C or more."
         page.charts(
-            plot([100 * e.thickness if e else None for e in layers], "thickness, %", red),
+            plot([100 * e.thickness if e else None for e in layers], "thickness, %", red, 0),
             plot(
                 [e.peak_celsius if e else None for e in layers],
                 "peak, °C",
-                "Each face's hottest point.",
+                "The hottest point of each face.",
             ),
         )
         page.charts(_zone_map(survey))
     if any(periods := [verdict.discharge_period_seconds for verdict in verdicts]):
         page.section("The pallets")
         page.charts(
-            plot(periods, "period, s", "The time since the pallet before."),
-            plot([v.clarity for v in verdicts], "clarity", "1 is a whole face, free of dust."),
+            plot(periods, "period, s", "The time since the previous pallet.", 0),
+            plot(
+                [v.clarity for v in verdicts], "clarity", "1 means a whole face with no dust.", 0, 1
+            ),
         )
 
 
@@ -182,14 +185,18 @@ def _zone_map(survey: Survey) -> Figure:
         column: str(groups[column][0] + 1) for column in range(0, columns, columns // 15 + 1)
     }
     means = ", ".join(f"{mean:.0f}%" for mean in np.nanmean(cells, axis=1))
-    caption = f"Across the width, by pallet. Grey was not measured. Means from the left: {means}."
+    caption = f"Each zone, by pallet number. Grey: not measured. Means from left to right: {means}."
     return charts.heat_map(cells, names, numbers, "thickness, %", caption)
 
 
 def _contact_sheet(page: Report, survey: Survey, archive: FrameArchive) -> None:
     count = len(survey.verdicts)
     rows = np.linspace(0, count - 1, min(count, MAX_PICTURES)).round().astype(int)
-    text = f"{len(rows)} of the {count}, evenly spread. " if len(rows) < count else ""
+    text = (
+        f"These are {len(rows)} of the {count} key frames, evenly spaced. "
+        if len(rows) < count
+        else ""
+    )
     if survey.layers:
         text += "White lines mark the red layer's top and bottom in each zone."
     page.section("Key frames", text)
@@ -205,7 +212,7 @@ def _contact_sheet(page: Report, survey: Survey, archive: FrameArchive) -> None:
 def _caption(verdict: Verdict) -> str:
     parts = [local(verdict.time)[-8:]]
     if verdict.red_layer:
-        parts.append(f"{verdict.red_layer.thickness:.0%} red")
+        parts.append(f"{verdict.red_layer.thickness:.0%} red layer")
     if verdict.quality == "good":
         parts.append(f"{verdict.state} ({verdict.confidence:.2f})")
     elif verdict.quality != "no_model":
@@ -217,8 +224,8 @@ def _next_steps(page: Report, survey: Survey) -> None:
     config, table = (shlex.quote(printable(str(survey.out / name))) for name in (CONFIG, PALLETS))
     page.section(
         "Label and train",
-        "The key frames are kept whole. Label them in the Label view of the daemon's page, or fill"
-        f" in the label column of {PALLETS} and import it. Then train.",
+        "To train a model, first label the key frames. Use the Label view of the web interface,"
+        f" or fill in the label column of {PALLETS} and import that file.",
     )
     page.code(
         f"sinterwatch run --config {config}   # then open http://127.0.0.1:8814\n"

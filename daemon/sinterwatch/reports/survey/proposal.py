@@ -3,14 +3,9 @@
 import json
 import math
 
-import numpy as np
-
-from sinterwatch.alarms.settings import CameraAlarmSettings
 from sinterwatch.reports.survey.result import CAMERA, Survey
 from sinterwatch.sinter.settings import RedLayerSettings
 
-MIN_PALLETS_FOR_LIMITS = 10
-USUAL_SHARES = 0.05, 0.95
 MISSED_PALLETS = 3  # in a row, before a running strand must seem to have none
 
 
@@ -28,37 +23,23 @@ def camera_lines(survey: Survey) -> str:
     if longest > settings.health.no_discharge_seconds:
         lines.append(f"health.no_discharge_seconds = {math.ceil(longest)}")
         lines.append(f"valid_seconds = {math.ceil(longest)}")
-    return "\n".join([f"[cameras.{CAMERA}]", *lines, *limit_lines(survey)])
-
-
-def limit_lines(survey: Survey) -> list[str]:
-    """The range that nine pallets in ten keep to. With a model, only normal pallets count."""
-    normal = [v.red_layer for v in survey.verdicts if v.red_layer and v.state == "normal"]
-    layers = normal if survey.model else survey.layers
-    if len(layers) < MIN_PALLETS_FOR_LIMITS or not survey.settings.face.corners:
-        return []
-    figures = [(100 * layer.thickness, layer.peak_celsius / 10, layer.evenness) for layer in layers]
-    low, high = np.quantile(figures, USUAL_SHARES, axis=0).tolist()
-    thickness = math.floor(low[0]) / 100, min(math.floor(high[0]) + 1, 100) / 100
-    peak = 10 * math.floor(low[1]), 10 * math.floor(high[1]) + 10
-    lines = [f"alarms.thickness_limits = {list(thickness)}"]
-    if not layers[0].approximate:
-        lines.append(f"alarms.peak_limits_celsius = {list(peak)}")
-    evenness = min(math.floor(20 * low[2]) / 20, CameraAlarmSettings().min_evenness)
-    return [*lines, f"alarms.min_evenness = {evenness}"]
+    lines += [f"alarms.{line}" for line in survey.limits.config_lines()]
+    return "\n".join([f"[cameras.{CAMERA}]", *lines])
 
 
 def labelling_config(survey: Survey) -> str:
     lines = [
-        "# For labelling the key frames in this folder, and training on them.",
+        "# Use this config file to label the key frames in this folder, and to train on them.",
         'state_dir = "."',
-        'mqtt.prefix = "sinterwatch-survey"   # apart from the topics of a running plant',
-        "archive.max_frames = 0               # keep these frames, and add none",
+        'mqtt.prefix = "sinterwatch-survey"   # separate from the topics of the plant',
+        "archive.max_frames = 0               # keep these frames, and add no new ones",
         "",
         f"[cameras.{CAMERA}]",
         f'source = "archive/{CAMERA}"',
         *_face_lines(survey),
     ]
+    if survey.is_simulated:
+        lines.append("allow_simulated = true               # these frames are simulated")
     return "\n".join([*lines, ""])
 
 

@@ -27,6 +27,7 @@ from sinterwatch.sinter.keyframes import GAP_SECONDS
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.sinter.thumbnail import Thumbnail
 
+REPORT = "survey.html"
 READERS = min(4, len(os.sched_getaffinity(0)))
 SAMPLE_PLACES, SAMPLE_RUN = 8, 3  # files are sampled in short runs, spread over the recording
 MAX_STEP_SHARE = 0.4  # of the change between distant frames, for neighbours in one recording
@@ -55,7 +56,7 @@ class Recording:
                 if isinstance(item, Unreadable):
                     yield item
                 elif self.shape not in (None, item.pixels.shape):
-                    yield Unreadable(item.path, "it differs from the others in size or colour")
+                    yield Unreadable(item.path, "its size or colour format differs from the others")
                 else:
                     yield profile.try_apply(replace(item, clock=clock.advance(item.clock)))
 
@@ -102,11 +103,15 @@ def _found_in(source: Path, settings: CaptureSettings) -> list[Recording]:
     if source.is_file():
         return [_of_video(source, settings)]
     if not source.is_dir():
-        raise InputError(f"{source} is no folder or file: give recordings, not a live camera")
-    videos = sorted((Path(e.path) for e in walk(source, VIDEO_SUFFIXES)), key=natural_order)
-    files = find_frames(source)
+        raise InputError(f"{source} is not a file or folder: give the path of a recording")
+    found = [Path(entry.path) for entry in walk(source, {*VIDEO_SUFFIXES, ".html"})]
+    videos = sorted(filter(_is_video, found), key=natural_order)
+    # An earlier survey's key frames are copies, and would count each pallet twice.
+    surveys = [path.parent for path in found if path.name == REPORT and path.parent != source]
+    copies = tuple(f"{folder}/archive/" for folder in surveys)
+    files = [path for path in find_frames(source) if not str(path).startswith(copies)]
     if not (files or videos):
-        raise InputError(f"{source} holds no frames and no videos: check the path")
+        raise InputError(f"{source} contains no frame files and no videos: check the path")
     recordings = [_of_files(str(source), files, settings)] if files else []
     return recordings + [_of_video(path, settings) for path in videos]
 

@@ -6,15 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from sinterwatch.archive.paths import place_of
 from sinterwatch.archive.store import FrameArchive
 from sinterwatch.capture.settings import CaptureSettings
 from sinterwatch.messages.sinter import RedLayer, Verdict
+from sinterwatch.reports.limits import SuggestedLimits, suggest_limits
 from sinterwatch.reports.survey.first_look import FirstLook
 from sinterwatch.reports.survey.pallets import RecordingTally
 from sinterwatch.sinter.recogniser import Recogniser
 
 CAMERA = "strand1"
-REPORT, PALLETS, CONFIG = "survey.html", "pallets.csv", "sinterwatch.toml"
+PALLETS, CONFIG = "pallets.csv", "sinterwatch.toml"
 
 _VERDICT_FIELDS = (
     "state",
@@ -41,6 +43,15 @@ class Survey:
         """Of the pallets whose picture can be trusted."""
         return [v.red_layer for v in self.verdicts if v.red_layer and v.shows_the_burn]
 
+    @property
+    def is_simulated(self) -> bool:
+        return any(verdict.origin == "simulated" for verdict in self.verdicts)
+
+    @cached_property
+    def limits(self) -> SuggestedLimits:
+        """None are suggested without corners, since thickness is then no share of the bed."""
+        return suggest_limits(self.verdicts if self.settings.face.corners else (), "normal")
+
     @cached_property
     def periods(self) -> list[float]:
         """Seconds from pallet to pallet: as the gate saw them, or else by the stills' own times."""
@@ -64,7 +75,7 @@ class Survey:
             *(f"zone_{zone + 1}_thickness" for zone in zones),
             *("frame", "key_frame"),
         ]
-        files = {entry.id: entry.path.relative_to(self.out) for entry in archive.entries(CAMERA)}
+        folder = archive.folder.relative_to(self.out)
         rows = []
         for number, verdict in enumerate(self.verdicts, start=1):
             layer = verdict.red_layer
@@ -74,7 +85,7 @@ class Survey:
                     *(getattr(verdict, name) for name in _VERDICT_FIELDS),
                     *(layer and getattr(layer, name) for name in _LAYER_FIELDS),
                     *(layer and layer.zones[zone].thickness for zone in zones),
-                    *(verdict.frame, files[verdict.id]),
+                    *(verdict.frame, folder / place_of(CAMERA, verdict.time, verdict.id)),
                 ]
             )
         return header, rows

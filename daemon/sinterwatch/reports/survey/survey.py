@@ -16,8 +16,8 @@ from sinterwatch.reports.survey.page import survey_page
 from sinterwatch.reports.survey.pallets import PalletFinder, RecordingTally
 from sinterwatch.reports.survey.parallel import ordered_map
 from sinterwatch.reports.survey.proposal import labelling_config
-from sinterwatch.reports.survey.recordings import READERS, find_recordings
-from sinterwatch.reports.survey.result import CAMERA, CONFIG, PALLETS, REPORT, Survey
+from sinterwatch.reports.survey.recordings import READERS, REPORT, find_recordings
+from sinterwatch.reports.survey.result import CAMERA, CONFIG, PALLETS, Survey
 from sinterwatch.sinter.recogniser import Recogniser
 from sinterwatch.sinter.selector import SelectedFrame
 from sinterwatch.sinter.settings import FaceSettings
@@ -37,14 +37,16 @@ def run_survey(
 ) -> Survey:
     """`settings` are a camera's, whose source is not used."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} is in use, and may hold labels: give a new folder as --out")
+        raise InputError(
+            f"{out} is not an empty folder, and may contain labels: choose a new --out"
+        )
     recordings = find_recordings(sources, settings)
     if recogniser and not settings.face.corners:
         settings = settings.model_copy(update={"face": recogniser.face})
     look = take_first_look(recordings, settings)
     settings = _after(look, settings, keep_face=recogniser is not None)
     _refuse_if_unread(look.tallies)
-    with explain_os_error(f"cannot make {out}", "choose another --out"):
+    with explain_os_error(f"cannot create {out}", "choose another --out"):
         out.mkdir(parents=True, exist_ok=True)
 
     archive, verdicts = FrameArchive(out), []

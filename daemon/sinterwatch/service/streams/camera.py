@@ -125,6 +125,7 @@ class CameraStream:
             reconnections=counts.reconnections,
             archive_problem=self._context.archive.problem,
             keeps_own_times=camera.keeps_own_times,
+            many_frames_a_pallet=camera.many_frames_a_pallet,
             replay_ended=self._capture.ended,
             signals=self._signal_states,
             pallets=self._pallet_count,

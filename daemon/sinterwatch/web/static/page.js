@@ -82,8 +82,8 @@ async function refresh() {
 
 function showConnection() {
   const banner = document.getElementById("lost");
-  const cause = signedOut ? "SIGNED OUT: reload the page to sign in." : "CONNECTION LOST: trying again.";
-  const text = `${cause} Nothing here is newer than ${document.getElementById("clock").textContent}.`;
+  const cause = signedOut ? "SIGNED OUT: reload to sign in." : "CONNECTION LOST: trying again.";
+  const text = `${cause} The last update was at ${document.getElementById("clock").textContent}.`;
   if (banner.textContent !== text) banner.textContent = text;
   banner.hidden = !signedOut && performance.now() - lastAnswer < LOST_AFTER_MS;
 }
@@ -141,7 +141,7 @@ async function postInPlace(form, button) {
     else document.getElementById("notices").replaceWith(page.getElementById("notices"));
     if (answer.ok && button?.value === "shelve") choices.delete(body.get("alarm"));
   } catch {
-    notify("The daemon did not answer. Check whether it did as you asked.");
+    notify("The daemon did not answer. Check whether the action was done.");
   }
   refresh();
 }

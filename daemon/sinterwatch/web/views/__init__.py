@@ -1,1 +1,1 @@
-"""One file for each view of the page."""
+"""One file for each view of the web interface."""

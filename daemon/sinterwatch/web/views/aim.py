@@ -12,6 +12,7 @@ from sinterwatch.drawing import pictures
 from sinterwatch.errors import InputError
 from sinterwatch.frames.frame import Frame
 from sinterwatch.messages.envelope import explain
+from sinterwatch.reports.wording import toml_key
 from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.web.context import RequestContext
 from sinterwatch.web.views.images import FACE_BOX, WHOLE_BOX, jpeg
@@ -67,7 +68,7 @@ def _frame(context: RequestContext) -> Frame | None:
 
 def _existing(shown: Frame | None) -> Frame:
     if shown is None:
-        raise HTTPException(404, "The camera has sent no such picture yet.")
+        raise HTTPException(404, "The camera has not sent this picture yet.")
     return shown
 
 
@@ -93,8 +94,8 @@ def _face(entered: dict[str, str]) -> FaceSettings:
 def _config_lines(camera: str, face: FaceSettings) -> str:
     values = face.model_dump(mode="json", exclude_none=True)
     lines = [f"{name} = {json.dumps(value)}" for name, value in values.items()]
-    note = "# In place of this section, if the config has it already"
-    return "\n".join([note, f"[cameras.{camera}.face]", *lines])
+    note = "# If the config file already has this section, replace it"
+    return "\n".join([note, f"[cameras.{toml_key(camera)}.face]", *lines])
 
 
 def _command(camera: str, face: FaceSettings) -> str:

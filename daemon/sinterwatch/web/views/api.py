@@ -64,7 +64,7 @@ def events(context: RequestContext) -> Response:
 def heats(context: RequestContext) -> Response:
     _check_parameters(context, history.HeatQuery)
     if not context.fields.get("heat_id", "any").strip():
-        raise InputError("heat_id is empty: give a heat's number, or leave it out")
+        raise InputError("heat_id is empty: give a heat's number, or omit it")
     return _rows(context, history.heat_rows(context))
 
 

@@ -65,13 +65,13 @@ def relabel(context: RequestContext) -> Response:
     camera, fields = context.camera_name, context.fields
     seen = {key.removeprefix(TICKED): fields[key] for key in fields if key.startswith(TICKED)}
     if not seen:
-        raise InputError("No frame is ticked.")
+        raise InputError("No frame is selected.")
     name = class_name(fields.get("name", ""), class_keys(context))
     done = context.site.labels.relabel(camera, seen, name, user=context.user)
     if done.changed:
         context.record("relabel", f"{camera}: {len(done.changed)} frames are {name}")
     notice = f"Frames labelled {name}: {len(seen) - len(done.conflicts)}."
     if done.conflicts:
-        notice += f" Left alone, since their labels changed meanwhile: {len(done.conflicts)}."
+        notice += f" Not changed, because their labels changed first: {len(done.conflicts)}."
     back = fields.get("back", link("cameras", camera, "gallery"))
     return context.redirect(back, notice, refused=bool(done.conflicts))

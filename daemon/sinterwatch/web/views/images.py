@@ -94,7 +94,7 @@ def _requested_frame(context: RequestContext) -> JudgedFrame:
     try:
         judged = context.site.judged_frame(context.request.path_params["id"], context.overview)
     except InputError as error:
-        raise HTTPException(404, f"That frame cannot be read: {error}") from None
+        raise HTTPException(404, f"This frame cannot be read: {error}") from None
     if judged is None:
-        raise HTTPException(404, "That frame is not kept.")
+        raise HTTPException(404, "This frame is not in the archive.")
     return for_labelling(context, judged) if "plain" in context.fields else judged

@@ -29,7 +29,7 @@ class _FrameForm(BaseModel):
 
 class _LabelForm(_FrameForm):
     name: str
-    seen: str | None = None  # the label that the page showed
+    seen: str | None = None  # the label that the view showed
 
 
 class _UndoForm(BaseModel):
@@ -51,7 +51,7 @@ def show(context: RequestContext) -> Response:
         verdict_id = assignment.suggestion.id if assignment.suggestion else ""
     frame, verdict, face = _read(context, verdict_id) or (None, None, None)
     if not verdict and not assignment:
-        return context.redirect(_view(context), "That frame is missing or damaged.", refused=True)
+        return context.redirect(_view(context), "This frame is missing or damaged.", refused=True)
     if verdict and verdict.camera != name:
         return context.redirect(link("verdicts", verdict.id))
     latest = site.labels.latest_step(name, context.user)
@@ -110,7 +110,7 @@ def add(context: RequestContext) -> Response:
     if done.conflicts:
         other = context.site.labels.get(form.frame)
         cause = f"{other.user} labelled it {other.name}" if other else "its label was undone"
-        notice = f"Not stored: {cause} meanwhile. Label it again to change that."
+        notice = f"Not saved: {cause} in the meantime. To change that, label it again."
         return context.redirect(_view(context, frame=form.frame), notice, refused=True)
     if done.changed:
         context.record("label", f"{camera}: frame {form.frame} is {name}")
@@ -121,7 +121,7 @@ def skip(context: RequestContext) -> Response:
     frame, onward = context.read(_FrameForm).frame, _view(context)
     if context.site.labels.skip(frame, user=context.user):
         context.record("skip", f"{context.camera_name}: frame {frame}")
-    notice = f"Skipped {_frames(context, [frame])}. It comes again after the others."
+    notice = f"Skipped {_frames(context, [frame])}. It will be shown again after the others."
     return context.redirect(onward, notice)
 
 
@@ -129,7 +129,7 @@ def undo(context: RequestContext) -> Response:
     camera, made = context.camera_name, context.read(_UndoForm).step
     step = context.site.labels.undo(camera, user=context.user, made=made)
     if step is None:
-        notice = "Nothing was undone: that is no longer your latest step."
+        notice = "Nothing was undone: this is no longer your latest action."
         return context.redirect(_view(context), notice, refused=True)
     described = _describe(context, step)
     context.record("undo", f"{camera}: {described}")
@@ -147,7 +147,7 @@ def add_range(context: RequestContext) -> Response:
     count = labels.add_range(camera, *span, user=context.user)
     step = labels.latest_step(camera, context.user)
     if not count or step is None:
-        notice = "No frame of that time is left to label."
+        notice = "This time range has no frames to label."
         return context.redirect(_view(context, **typed), notice, refused=True)
     if step != before:
         period = f"{span.start.isoformat()} to {span.end.isoformat()}"
@@ -169,11 +169,11 @@ def _read_range(context: RequestContext) -> tuple[LabelledSpan | None, dict[str,
         try:
             values[field] = read(context.fields.get(field, ""))
         except AmbiguousDate:
-            faults[field] = "either number could be the month: write it as 2027-03-14 06:30"
+            faults[field] = "the order of day and month is unclear: write it as 2027-03-14 06:30"
         except InputError as error:
             faults[field] = str(error)
     if not faults and values["end"] <= values["start"]:
-        faults["end"] = "the range does not end after it starts"
+        faults["end"] = "the end must be after the start"
     return None if faults else LabelledSpan(**values), faults
 
 

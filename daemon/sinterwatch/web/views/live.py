@@ -50,7 +50,7 @@ def show(context: RequestContext) -> Response:
 
 
 def banner(context: RequestContext) -> Response:
-    """The top of the page alone, with which the other views keep their alarm line fresh."""
+    """Only the header, with which the other views keep their alarm line fresh."""
     return context.render("base.html")
 
 
@@ -91,7 +91,7 @@ def _trend(context: RequestContext, name: str, camera: CameraOverview) -> Trend 
     try:
         return site.trends((name, span, end.timestamp() // TREND_RENEWAL_SECONDS), build)
     except (sqlite3.Error, InputError):
-        return None  # the page says so; states and alarms need no journal
+        return None  # the view says so; states and alarms need no journal
 
 
 def _recent_heats(context: RequestContext) -> list[HeatRow] | None:

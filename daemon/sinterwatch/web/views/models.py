@@ -17,7 +17,7 @@ from sinterwatch.registry.store import ModelRegistry, same_folder
 from sinterwatch.web.context import RequestContext
 from sinterwatch.web.templating import link
 
-# A report carries its own styles and pictures. The sandbox keeps it from acting as the page.
+# A report carries its own styles and pictures. The sandbox keeps it from acting for the user.
 REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 CAPTION = re.compile(r"(?<=<figcaption>)[^<]*")
 
@@ -54,7 +54,7 @@ def report(context: RequestContext) -> Response:
             html = (version.path / "report.html").read_text("utf-8")
             html = _link_mistakes(html, _stream(context))
             return HTMLResponse(html, headers={"content-security-policy": REPORT_POLICY})
-    raise HTTPException(404, "There is no such version.")
+    raise HTTPException(404, "This version does not exist.")
 
 
 def _link_mistakes(report: str, camera: str) -> str:
@@ -100,7 +100,7 @@ def rollback(context: RequestContext) -> Response:
 def _named(bundle: Path | None, configured: Path | None) -> str:
     if bundle is None:
         return "no model"
-    return f"the config's {bundle.name}" if bundle == configured else bundle.name
+    return f"the configured model {bundle.name}" if bundle == configured else bundle.name
 
 
 def _warnings(bundle: Path) -> list[str]:
@@ -108,7 +108,7 @@ def _warnings(bundle: Path) -> list[str]:
         manifest = read_manifest(bundle)
     except InputError as error:
         return [str(error)]
-    older = ["Trained by an earlier release, which kept its warnings only in the report"]
+    older = ["An earlier release trained this model. Its warnings are in the training report."]
     return manifest.get("warnings", older)
 
 
@@ -120,7 +120,7 @@ def _stream(context: RequestContext) -> str:
     if "camera" in context.request.path_params:
         return context.camera_name
     if context.overview.bof is None:
-        raise HTTPException(404, "The config has no BOF.")
+        raise HTTPException(404, "The config file has no [bof] section.")
     return BOF
 
 

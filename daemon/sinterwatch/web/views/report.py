@@ -14,7 +14,7 @@ from sinterwatch.web.templating import link
 from sinterwatch.web.views.models import REPORT_POLICY
 
 HOURS = {"8 h": 8, "12 h": 12, "24 h": 24, "7 d": 7 * 24, "30 d": 30 * 24}
-# The daemon's own process makes the sheet, on one of the page's few threads.
+# The daemon's own process makes the sheet, on one of the few web threads.
 MAX_VERDICTS = 400_000
 _at_work = threading.BoundedSemaphore(2)
 
@@ -38,10 +38,10 @@ def show(context: RequestContext) -> Response:
 
 
 def sheet(context: RequestContext) -> Response:
-    """A refusal is plain text, since the page's own may not be shown in a frame."""
+    """A refusal is plain text, since the usual refusal may not be shown in a frame."""
     headers = {"content-security-policy": f"{REPORT_POLICY}; frame-ancestors 'self'"}
     if not _at_work.acquire(blocking=False):
-        return PlainTextResponse("Other reports are being made. Try again shortly.", 503, headers)
+        return PlainTextResponse("The daemon is busy with other reports. Try again.", 503, headers)
     try:
         return HTMLResponse(_html(context), headers=headers)
     except InputError as error:
@@ -52,12 +52,15 @@ def sheet(context: RequestContext) -> Response:
 
 def _html(context: RequestContext) -> bytes:
     site, overview = context.site, context.overview
-    cameras = {name: ReportedCamera(c.normal, c.face) for name, c in overview.cameras.items()}
+    cameras = {
+        name: ReportedCamera(each.normal, each.face, each.many_frames_a_pallet)
+        for name, each in overview.cameras.items()
+    }
     with read_span(site.state_dir, *(each.timestamp() for each in _bounds(context))) as span:
         if (count := sum(span.verdict_counts().values())) > MAX_VERDICTS:
             raise InputError(
-                f"This span has {count:,} verdicts, and the page takes {MAX_VERDICTS:,}. "
-                "Choose a shorter one, or use `sinterwatch report`."
+                f"This time range has {count:,} verdicts. The limit here is {MAX_VERDICTS:,}. "
+                "Choose a shorter range, or use `sinterwatch report`."
             )
         has_bof = overview.bof is not None
         return build_sheet(span, cameras, site.plant.signals(), has_bof, site.zone).html
@@ -70,7 +73,7 @@ def _bounds(context: RequestContext) -> tuple[datetime, datetime]:
     if since:
         start = typed_bound("since", since, zone, is_end=False)
     if start >= end:
-        raise InputError("The span is empty: its start must be before its end.")
+        raise InputError("The time range is empty: its start must be before its end.")
     return start, end
 
 

@@ -8,7 +8,7 @@ from sinterwatch.web.sessions import LIFETIME_SECONDS
 
 TOKEN_COOKIE_SECONDS = 400 * 86400  # the longest that browsers allow
 SIGN_OUT_NOT_SAVED = (
-    "You are signed out, but the state folder is read-only, so a restart may undo that."
+    "You are signed out. But the state folder is read-only, so a restart may sign you in again."
 )
 
 

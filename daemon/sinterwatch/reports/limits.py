@@ -1,5 +1,6 @@
-"""Limits for the red layer, from a camera's history. docs/alarms.md states the method."""
+"""Suggested alarm limits for the red layer. docs/alarms.md states the method."""
 
+import json
 import math
 from array import array
 from collections.abc import Iterable
@@ -10,9 +11,15 @@ import numpy as np
 
 from sinterwatch.alarms.system import MonitoredCamera
 from sinterwatch.messages.sinter import Verdict
+from sinterwatch.reports.brief_verdict import BriefVerdict
 
 MIN_PALLETS = 30
 FENCE = 1.5  # interquartile ranges beyond each quartile
+WIDE_LIMITS = 0.5  # of the bed: they then accept a thin layer and a thick one alike
+TOO_WIDE = (
+    "The red layer varied so much that the suggested limits would miss most bad burns."
+    " Do not use them. Use data from a steady, good burn."
+)
 
 
 @dataclass(frozen=True)
@@ -23,11 +30,19 @@ class SuggestedLimits:
     all_normal: bool = False  # a model has called each of them normal
     simulated: bool = False
 
+    @property
+    def too_wide(self) -> bool:
+        low, high = self.settings.get("thickness_limits", (0, 0))
+        return bool(high - low > WIDE_LIMITS)
+
+    def config_lines(self) -> list[str]:
+        return [f"{key} = {json.dumps(value)}" for key, value in self.settings.items()]
+
     def applied_to(self, camera: MonitoredCamera) -> MonitoredCamera:
         return replace(camera, settings=camera.settings.model_copy(update=self.settings))
 
 
-def suggest_limits(verdicts: Iterable[Verdict], normal: str) -> SuggestedLimits:
+def suggest_limits(verdicts: Iterable[Verdict | BriefVerdict], normal: str) -> SuggestedLimits:
     groups: dict[tuple[bool, bool], array[float]] = {}
     for verdict in verdicts:
         if (layer := verdict.red_layer) and (
