@@ -1,6 +1,7 @@
 """A state folder as a long run leaves it, written faster than a daemon could."""
 
 import itertools
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -32,6 +33,13 @@ PERIOD = timedelta(seconds=39)  # 800,000 pallets a year
 STATES = ("normal", "under", "over")
 SENDER = {"instance": "bench", "origin": "simulated"}
 PALLETS_A_HEAT = 40  # and an alarm's event, and a person's action
+VALID = timedelta(seconds=180)
+ADD = "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+# Filling in a form is several times faster than dumping each verdict.
+OWN_FIELDS = (
+    '{"id":"%s","time":"%s","frame_time":"%s","valid_until":"%s",'
+    '"signals":{"speed":%.4f,"burn_through":%.1f}}'
+)
 
 
 def write_history(state_dir: Path, verdicts: int, frames: int, labels: int) -> list[str]:
@@ -40,15 +48,18 @@ def write_history(state_dir: Path, verdicts: int, frames: int, labels: int) -> l
     journal = Journal(state_dir, JournalSettings(reserve_megabytes=0))
     # Only to fill it quickly: the daemon opens it with its own settings.
     journal.database.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -500000")
-    archived = []
-    for number, (frame, verdict) in enumerate(_pallets(verdicts)):
-        journal.add_verdict(verdict, verdict.model_dump_json())
+    archived, start = [], utc_now() - verdicts * PERIOD
+    for number, (frame, columns, form) in zip(range(verdicts), itertools.cycle(_pallets())):
+        verdict_id, time = os.urandom(16).hex(), start + number * PERIOD
+        signals = 2.2 + number % 500 / 2000, 80 + number % 70 / 10
+        message = form % (verdict_id, *[time.isoformat()] * 2, (time + VALID).isoformat(), *signals)
+        journal.database.execute(ADD, (verdict_id, CAMERA, time.timestamp(), *columns, message))
         if number % PALLETS_A_HEAT == 0:
-            _add_other_rows(journal, verdict, str(number))
+            _add_other_rows(journal, Verdict.model_validate_json(message), str(number))
         if number % 10_000 == 0:
             journal.commit()
         if number >= verdicts - frames:
-            archived.append((frame, verdict))
+            archived.append((frame, Verdict.model_validate_json(message)))
     journal.commit()
     journal.close()
     _write_archive(state_dir, archived)
@@ -58,25 +69,21 @@ def write_history(state_dir: Path, verdicts: int, frames: int, labels: int) -> l
     return [verdict.id for _, verdict in archived]
 
 
-def _pallets(count: int) -> Iterator[tuple[Frame, Verdict]]:
-    """A few real 1024x768 faces with their measurements, over and over."""
+def _pallets() -> Iterator[tuple[Frame, tuple[object, ...], str]]:
+    """A few real 1024x768 faces, each with its columns in the journal and its message's form."""
     judge = VerdictBuilder(
         "bench", "simulated", WatchSettings(face=DEFAULT_FACE), None, 180, CAMERA
     )
-    random, judged = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
     for frame, state, _ in labelled_faces(40, 0):
         sure = random.uniform(0.4, 1)
         chances = dict.fromkeys(STATES, (1 - sure) / 2) | {state: sure}
         fields = {"state": state, "likeliest": state, "confidence": sure, "probabilities": chances}
         fields |= {"quality": "good", "reason": None, "model": "bench"}
-        judged.append((frame, judge.verdict(frame, HEALTHY, 39).model_copy(update=fields)))
-    start = utc_now() - count * PERIOD
-    for number, (frame, verdict) in zip(range(count), itertools.cycle(judged)):
-        time = start + number * PERIOD
-        its_own = {"id": os.urandom(16).hex(), "time": time, "frame_time": time}
-        signals = {"speed": 2.2 + number % 500 / 2000, "burn_through": 80.0 + number % 70 / 10}
-        its_own |= {"valid_until": time + timedelta(seconds=180), "signals": signals}
-        yield frame, verdict.model_copy(update=its_own)
+        verdict = judge.verdict(frame, HEALTHY, 39).model_copy(update=fields)
+        fixed = verdict.model_dump_json(exclude=set(json.loads(OWN_FIELDS % (0, 0, 0, 0, 0, 0))))
+        columns = state, "good", verdict.red_layer.thickness, verdict.red_layer.peak_celsius
+        yield frame, columns, f"{OWN_FIELDS[:-1]},{fixed[1:]}"
 
 
 def _add_other_rows(journal: Journal, verdict: Verdict, heat_id: str) -> None:

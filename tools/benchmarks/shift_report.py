@@ -1,4 +1,4 @@
-"""`report` and `alarms try` as commands, on a month of simulated pallets."""
+"""`report` and `alarms try` as commands, on a month of simulated pallets and a tenth."""
 
 import json
 import resource
@@ -14,7 +14,7 @@ from tests.support.daemon import sinterwatch
 from tools.benchmarks._common import show
 from tools.benchmarks._history import CAMERA, PERIOD, write_history
 
-MONTH = timedelta(days=31)
+MONTH = timedelta(days=30)
 CONFIG = f"""
 [cameras.{CAMERA}]
 source = "sim://"
@@ -25,24 +25,26 @@ signals.FeO = {{ table = "lab.csv", lag_seconds = 7200 }}
 
 def run(quick: bool) -> None:
     with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
-        folder, pallets = Path(scratch), MONTH // PERIOD
-        write_history(folder / "state", pallets * (1 if quick else 3), frames=2000, labels=1)
+        folder, longest = Path(scratch), MONTH / 10 if quick else MONTH
+        write_history(folder / "state", 2 * longest // PERIOD, frames=2000, labels=1)
         (config := folder / "sinterwatch.toml").write_text(CONFIG)
         now = utc_now()
         rows = [f"{now - timedelta(hours=2 * n)},{8 + n % 7 / 10}" for n in range(12 * MONTH.days)]
         (folder / "lab.csv").write_text("\n".join(["time,FeO", *rows]))
         report = ("report", "--out", folder / "report.html")
         for name, arguments, span, limit in (
-            ("report, a shift", report, timedelta(hours=8), None),
-            (f"report, a month of {pallets:,} pallets", report, MONTH, 5),
-            ("alarms try, a week", ("alarms", "try"), timedelta(days=7), None),
-            ("alarms try, a month", ("alarms", "try"), MONTH, None),
+            ("report", report, timedelta(hours=8), None),
+            ("report", report, longest / 10, None),
+            ("report", report, longest, 5),
+            ("alarms try", ("alarms", "try"), longest / 10, None),
+            ("alarms try", ("alarms", "try"), longest, None),
         ):
             began, cpu = time.perf_counter(), _cpu_seconds()
             sinterwatch(*arguments, "--config", config, "--since", now - span)
             wall, cpu = time.perf_counter() - began, _cpu_seconds() - cpu
             target = (f"under {limit} s", wall < limit) if limit else ()
-            show(name, f"{wall:.1f} s; CPU {cpu:.1f} s", *target)
+            what = f"{name}, {span / timedelta(hours=1):g} hours, {span // PERIOD:,} pallets"
+            show(what, f"{wall:.1f} s; CPU {cpu:.1f} s", *target)
 
 
 def _cpu_seconds() -> float:

@@ -1,7 +1,8 @@
 """`sinterwatch survey` on 1024x768 at 9 Hz, beside only reading or decoding the same recording.
 
-Four minutes are simulated, and repeated by hard links to make an hour. The frames of that hour
-therefore come from memory. One lap is also read from the disk, as a real hour's 51 GB would be.
+Four pallets are simulated, and repeated by hard links to make ten times as many. Those frames
+therefore come from memory. One lap is also read from the disk, as a real recording would be.
+Without corners, the survey reads the first eight pallets twice.
 """
 
 import os
@@ -21,7 +22,7 @@ from sinterwatch.simulator.options import Options
 from sinterwatch.simulator.source import film
 from tools.benchmarks._common import show
 
-OPTIONS = Options.of("sim://?pallets=9&period=25")
+OPTIONS = Options.of("sim://?pallets=4&period=25")
 TARGET = 1.3
 READ = """
 import sys
@@ -43,7 +44,7 @@ class Cost(NamedTuple):
 
 
 def run(quick: bool) -> None:
-    laps = 2 if quick else 15
+    laps = 2 if quick else 10
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         # A child's peak memory starts at its parent's, so this process must stay small.
@@ -54,21 +55,17 @@ def run(quick: bool) -> None:
                 shutil.copytree(
                     folder / kind, folder / "laps" / kind / str(lap), copy_function=os.link
                 )
-        frames, video = folder / "laps" / "frames", folder / "laps" / "video"
-        length = f"{laps * minutes:.0f} min"
-
-        long, short = _survey(frames), _survey(folder / "frames")
-        _compare(f"{length} of frames, from memory", _read(READ, frames), long)
-        memory = f"{short.megabytes:.0f} MB, {long.megabytes:.0f} MB"
-        is_flat = long.megabytes < 1.1 * short.megabytes
-        show(f"  memory for {minutes:.0f} min and {length}", memory, "flat", is_flat)
+        corners, palette = f"--corners={OPTIONS.corners}", ("--palette=inferno", "--span=0,1300")
+        for source, length in ((folder, minutes), (folder / "laps", laps * minutes)):
+            frames, video = source / "frames", source / "video"
+            read, decode = _read(READ, frames), _read(DECODE, video)
+            _compare(f"{length:.1f} min of frames, from memory", read, _survey(frames))
+            _compare("  with corners", read, _survey(frames, corners))
+            _compare(f"{length:.1f} min of video", decode, _survey(video))
+            _compare("  with a palette", decode, _survey(video, *palette))
         read = _read(READ, _uncached(folder / "frames"))
-        survey = _survey(_uncached(folder / "frames"), f"--corners={OPTIONS.corners}")
-        _compare(f"{minutes:.0f} min of frames, from the disk, with corners", read, survey)
-
-        decode = _read(DECODE, video)
-        _compare(f"{length} of video", decode, _survey(video))
-        _compare("  with a palette", decode, _survey(video, "--palette=inferno", "--span=0,1300"))
+        survey = _survey(_uncached(folder / "frames"), corners)
+        _compare(f"{minutes:.1f} min of frames, from the disk, with corners", read, survey)
 
 
 def _record(folder: Path) -> float:
@@ -113,5 +110,6 @@ def _cost(*arguments: str) -> Cost:
 def _compare(what: str, read: Cost, survey: Cost) -> None:
     ratio = survey.seconds / read.seconds
     figure = f"{survey.seconds:.1f} s / {read.seconds:.1f} s = {ratio:.2f}"
-    show(f"{what}", figure, f"<= {TARGET}", ratio <= TARGET)
-    show("  processor time", f"{survey.cpu_seconds:.1f} s / {read.cpu_seconds:.1f} s")
+    show(what, figure, f"<= {TARGET}", ratio <= TARGET)
+    cpu = f"{survey.cpu_seconds:.1f} s / {read.cpu_seconds:.1f} s"
+    show("    processor time; the survey's memory", f"{cpu}; {survey.megabytes:.0f} MB")

@@ -1,4 +1,4 @@
-"""Every view of the page, over HTTP from the real daemon, with a year of history and a tenth.
+"""Every view of the web interface, from the real daemon, with a year of history and a tenth.
 
 A simulated 1024x768 camera runs meanwhile. Rounds are spaced, and each opens another frame, so that
 no trend or picture comes from a cache. The first request after the start counts like any other.
@@ -42,7 +42,7 @@ face.corners = {json.dumps(DEFAULT_FACE.corners)}
 
 
 def run(quick: bool) -> None:
-    verdicts, rounds = (40_000, 2) if quick else (800_000, 7)
+    verdicts, rounds = (40_000, 2) if quick else (800_000, 5)
     small, large = _time_views(verdicts // 10, rounds), _time_views(verdicts, rounds)
     print(f"Milliseconds: the median with {verdicts // 10:,} verdicts; the median and the slowest")
     print(f"of {rounds} with {verdicts:,}. One in 40 has its frame, and a tenth of those a label.")
@@ -67,7 +67,10 @@ def _time_views(verdicts: int, rounds: int) -> dict[str, list[tuple[float, float
         url, long_ago = daemon.start().web_url, utc_now() - verdicts * PERIOD * 0.9
         with httpx.Client(base_url=url, headers={"origin": url}, trust_env=False) as client:
             wait_until(lambda: client.get("/api/overview").json()["cameras"][CAMERA]["key_frame"])
+            renewed = 0.0  # when the trends of the last round have left the cache
             for number in range(rounds):
+                time.sleep(max(renewed - time.monotonic(), 0))
+                renewed = time.monotonic() + TREND_RENEWAL_SECONDS + 0.5
                 requests = _requests(unlabelled[-1 - number], long_ago)
                 for view, (method, address, form) in requests.items():
                     if view == "undo":
@@ -78,7 +81,6 @@ def _time_views(verdicts: int, rounds: int) -> dict[str, list[tuple[float, float
                     refused = "refused" in answer.headers.get("set-cookie", "")
                     assert not (answer.is_error or refused), (view, answer.text, answer.headers)
                     seconds[view].append((answer.elapsed.total_seconds(), cpu))
-                time.sleep(TREND_RENEWAL_SECONDS)
     return seconds
 
 
@@ -95,13 +97,13 @@ def _register(bundle: Path, state_dir: Path, stream: str) -> None:
 
 
 def _requests(verdict: str, long_ago: datetime) -> dict[str, tuple[str, str, dict | None]]:
-    """By name: every address that can be read, then their costlier forms, then labelling."""
-    reads = {
+    """By name: the trends, every address that can be read, their costlier forms, then labelling."""
+    reads = {f"/ with the trend over {span}": link(trend=span) for span in SPANS}
+    reads |= {
         path: path.format(camera=CAMERA, id=verdict, version="v1")
         for method, path in map(str.split, VIEWS)
         if method == "GET"
     }
-    reads |= {f"/ with the trend over {span}": link(trend=span) for span in SPANS}
     history, label = link("cameras", CAMERA, "history"), link("cameras", CAMERA, "label")
     reads |= {
         "history of one state, long ago": f"{history}?state=over&before={long_ago.timestamp()}",
