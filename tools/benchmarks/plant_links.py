@@ -1,4 +1,4 @@
-"""Modbus and OPC UA: a verdict's delay, a read's time with ten clients, and the cost at rest."""
+"""Signals in and tags out, on a small plant and on one with ten times the signals and tags."""
 
 import asyncio
 import logging
@@ -8,16 +8,27 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import datetime
 
 import numpy as np
 from asyncua import Client
 
 from tests.support.broker import free_port
+from tests.support.daemon import sinterwatch
 from tests.support.plant import STATE, camera_section
 from tools.benchmarks._common import show
-from tools.benchmarks._plant import cpu_seconds, megabytes, plant
+from tools.benchmarks._plant import (
+    cpu_seconds,
+    empty_camera,
+    idle_share,
+    megabytes,
+    plant,
+    start_online,
+)
+from tools.benchmarks._senders import Senders
 
+SIZES = ((3, 0), (30, 100))  # signals on each interface, and converters
 CLIENTS = 10
 READ_BLOCK = struct.pack(">HHHBBHH", 1, 0, 6, 1, 3, 100, 100)
 ANSWER_BYTES, PALLETS_AT = 209, 19
@@ -37,39 +48,56 @@ loop.run_forever()
 
 def run(quick: bool) -> None:
     logging.getLogger("asyncua").setLevel(logging.ERROR)
-    modbus, opcua, seconds = free_port(), free_port(), 10 if quick else 60
-    servers = f'modbus.listen = "127.0.0.1:{modbus}"\nopcua.listen = "127.0.0.1:{opcua}"\n'
-    with plant(servers + camera_section(speed=10)) as (broker, daemon):
+    seconds = 2 if quick else 5
+    _verdicts(4 * seconds)
+    with plant(_servers(free_port(), free_port()) + empty_camera()) as (broker, daemon):
+        start_online(broker, daemon)
+        share = idle_share(daemon, 2 * seconds)
+        show("idle with both servers, share of one core", f"{share:.2%}", "under 2%", share < 0.02)
+        show("  its memory", f"{megabytes(daemon):.0f} MB")
+    for signals, converters in SIZES:
+        _plant_of_size(signals, converters, seconds)
+
+
+def _servers(modbus: int, opcua: int) -> str:
+    return f'modbus.listen = "127.0.0.1:{modbus}"\nopcua.listen = "127.0.0.1:{opcua}"\n'
+
+
+def _verdicts(seconds: float) -> None:
+    modbus, opcua = free_port(), free_port()
+    with plant(_servers(modbus, opcua) + camera_section(speed=10)) as (broker, daemon):
         listener = broker.subscriber(STATE)
         daemon.start()
         listener.wait_for(STATE, quality="no_model")
         with ThreadPoolExecutor() as pool:
             on_opcua = pool.submit(asyncio.run, _subscribe(opcua, seconds))
             seen = {"registers": _watch(modbus, seconds), "OPC UA subscription": on_opcua.result()}
-        made = [
-            datetime.fromisoformat(each["time"]).timestamp()
-            for each in listener.bodies(STATE, quality="no_model")
-        ]
-        for where, times in seen.items():
-            delays = [1000 * (at - made[count - 1]) for count, at in list(times.items())[1:]]
-            target = ("200 ms", max(delays) < 200) if where == "registers" else ()
-            figure = f"{np.median(delays):.0f}, {max(delays):.0f} ms"
-            show(f"verdict to {where}, median and worst of {len(delays)}", figure, *target)
-        _reads(modbus, seconds / 2)
-        _show_reads("OPC UA, 10 clients at 10 Hz", asyncio.run(_read_nodes(opcua, seconds / 2)))
+        counted = max(count for times in seen.values() for count in times)
+        verdicts = listener.wait_for(STATE, quality="no_model", count=counted)
+    made = [datetime.fromisoformat(each["time"]).timestamp() for each in verdicts]
+    for where, times in seen.items():
+        delays = [1000 * (at - made[count - 1]) for count, at in list(times.items())[1:]]
+        target = ("200 ms", max(delays) < 200) if where == "registers" else ()
+        figure = f"{np.median(delays):.0f}, {max(delays):.0f} ms"
+        show(f"verdict to {where}, median and worst of {len(delays)}", figure, *target)
 
-    with plant(f'{servers}[cameras.strand1]\nsource = "../empty"\nat_end = "follow"\n') as (
-        _,
-        daemon,
-    ):
-        (daemon.config.parent.parent / "empty").mkdir()
-        daemon.start()
-        time.sleep(5)
-        before = cpu_seconds(daemon)
-        time.sleep(seconds)
-        share = (cpu_seconds(daemon) - before) / seconds
-        show("idle with both servers, share of one core", f"{share:.2%}", "under 2%", share < 0.02)
-        show("  its memory", f"{megabytes(daemon):.0f} MB")
+
+def _plant_of_size(signals: int, converters: int, seconds: float) -> None:
+    modbus, opcua = free_port(), free_port()
+    blocks = "".join(f"modbus.converters.c{n} = {5000 + 100 * n}\n" for n in range(converters))
+    with closing(Senders(signals, modbus)) as senders:
+        config = f"{_servers(modbus, opcua)}{blocks}[bof]\n{senders.config}"
+        with plant(config) as (broker, daemon):
+            started = start_online(broker, daemon)
+            cpu = cpu_seconds(daemon)
+            tags = len(sinterwatch("tags", "--config", daemon.config).stdout.splitlines()) - 1
+            print(f"With {signals} signals on each interface, and {tags} tags:")
+            show("  start to `online`; processor time until ready", f"{started:.2f} s; {cpu:.1f} s")
+            senders.measure(broker, daemon, round(4 * seconds))
+            share = idle_share(daemon, seconds)
+            show("  polling OPC UA, with both servers: share of one core", f"{share:.1%}")
+            _reads(modbus, seconds)
+            _show_reads("OPC UA, 10 clients at 10 Hz", asyncio.run(_read_nodes(opcua, seconds)))
 
 
 def _reads(port: int, seconds: float) -> None:
@@ -87,7 +115,7 @@ def _reads(port: int, seconds: float) -> None:
 def _show_reads(what: str, seconds: list[float]) -> None:
     median, p99 = 1000 * np.percentile(seconds, [50, 99])
     target = () if "bare" in what else ("under 5 ms", p99 < 5)
-    show(f"{what}, median and p99", f"{median:.2f}, {p99:.2f} ms", *target)
+    show(f"  {what}, median and p99", f"{median:.2f}, {p99:.2f} ms", *target)
 
 
 def _read(client: socket.socket) -> bytes:

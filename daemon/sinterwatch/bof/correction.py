@@ -6,6 +6,7 @@ the earlier heats, and so get the same answer.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _CLIP, _DUD = 1.5, 4.0  # in standard deviations from the median of the misses b
 _ENOUGH_READINGS = 150  # with fewer, the interval leans on training's misses
 # Nobody knows how long ago training's heats were, so only what their inputs explain carries over.
 _TRAINING_AGE = 1000
+_MAX_FADING = 40
 _BLOCK = 70  # rows of the matrix that stay in the cache
 
 
@@ -65,7 +67,8 @@ class Corrector:
         read = np.flatnonzero(~np.isnan(misses))
         misses, correction = misses[read], 0.0
         if self.covariance and len(read):
-            rows = np.array([*(past[row].features for row in read.tolist()), features])
+            rows = np.concatenate([*(past[row].features for row in read.tolist()), features])
+            rows = rows.reshape(-1, len(features))
             correction, misses = self._predict(self.covariance, rows, len(past) - read, misses)
             below = self._moved(below, correction)
         low, high = self._interval(misses)
@@ -82,7 +85,7 @@ class Corrector:
         if not kept.any():
             return 0.0, misses[kept]
         values, misses = values[kept], misses[kept]
-        features, ages = features[[*kept, True]], np.append(ages[kept], 0)
+        features, ages = features[np.append(kept, True)], np.append(ages[kept], 0)
         if self.training_heats is not None and (room := WINDOW - len(values)):
             old = self.training_heats[-room:]
             features, values = np.vstack([old[:, :-1], features]), np.append(old[:, -1], values)
@@ -133,20 +136,28 @@ def covariances(
 ) -> np.ndarray:
     """Of the heats from `start` on with all of them, which were `ages` heats ago."""
     # Single precision is twice as fast, and the noise is far larger than what it rounds away.
-    scaled, ages = features.astype(np.float32) / covariance.feature_spread, ages.astype(np.float32)
-    products, halves = scaled[start:] @ scaled.T, np.einsum("ij,ij->i", scaled, scaled) / 2
-    matrix = covariance.similar * _fading(halves + halves[start:, None] - products)
+    scaled = features.astype(np.float32) / covariance.feature_spread
+    products, lags = scaled[start:] @ scaled.T, ages - ages[start:, None]
+    by_lag = _by_lag(covariance.recent, covariance.drift)
+    matrix = by_lag.take(np.abs(lags, out=lags), mode="clip")
+    if covariance.similar:
+        halves = np.einsum("ij,ij->i", scaled, scaled) / 2
+        matrix += covariance.similar * _fading(halves + halves[start:, None] - products)
     matrix += covariance.linear * products
-    lags = abs(ages - ages[start:, None])
-    matrix += covariance.recent * _fading(lags / _RECENT_HEATS)
-    matrix += covariance.drift * _fading(lags / _DRIFT_HEATS)
     matrix.flat[start :: len(ages) + 1] += covariance.noise
     return matrix
 
 
+@lru_cache(maxsize=8)
+def _by_lag(recent: float, drift: float) -> np.ndarray:
+    """The part that depends only on the number of heats between two. A table is faster than exp."""
+    lags = np.arange(_MAX_FADING * _DRIFT_HEATS + 1, dtype=np.float32)
+    return recent * _fading(lags / _RECENT_HEATS) + drift * _fading(lags / _DRIFT_HEATS)
+
+
 def _fading(distances: np.ndarray) -> np.ndarray:
     """exp(-distances), in place. The cap keeps clear of subnormal numbers, which are slow."""
-    np.minimum(distances, 40, out=distances)
+    np.minimum(distances, _MAX_FADING, out=distances)
     return np.exp(np.negative(distances, out=distances), out=distances)
 
 

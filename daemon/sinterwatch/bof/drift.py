@@ -22,8 +22,8 @@ class Bias(NamedTuple):
 
 def measure_bias(past: Sequence[PastHeat], deviation: float) -> Bias | None:
     """A two-sided CUSUM of the misses beyond what is tolerated. None without a reading."""
-    misses = np.array([heat.miss for heat in past[-WINDOW:] if not np.isnan(heat.miss)])
-    misses = robust_misses(misses, deviation)
+    misses = np.array([heat.miss for heat in past[-WINDOW:]])
+    misses = robust_misses(misses[~np.isnan(misses)], deviation)
     misses = misses[~np.isnan(misses)]
     if not len(misses):
         return None

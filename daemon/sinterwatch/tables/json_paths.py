@@ -18,7 +18,9 @@ def find(expression: str, document: object) -> Any:
     """Raises ValueError where the document does not suit it, as text does not suit `abs`."""
     import jmespath
 
+    from sinterwatch.tables.json_search import INTERPRETER
+
     try:
-        return jmespath.search(expression, document)
+        return INTERPRETER.visit(jmespath.compile(expression).parsed, document)
     except (TypeError, OverflowError) as error:
         raise ValueError(str(error)) from None

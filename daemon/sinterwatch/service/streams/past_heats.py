@@ -35,17 +35,19 @@ class PastHeats:
         self._categories = {each.name for each in classifier.manifest.categories}
         # The number and time are in the key since a discarded commit gives its `seq` back.
         self._scored = lru_cache(MAX_CONVERTERS * WINDOW)(self._score)
+        self._past_heat = lru_cache(MAX_CONVERTERS * WINDOW)(self._with_miss)
 
     def before(self, record: HeatRecord, now: datetime) -> list[PastHeat]:
         """Never with the heat's own reading, which may have come first."""
         if not self._heats.has_readings():
             return []
         recent = self._heats.recent(record.converter, record.time or now, WINDOW + 1)
-        return self._past([each for each in recent if each[1] != record.heat_id])
+        return [self._past_heat(each) for each in recent if each[1] != record.heat_id]
 
     def drift(self, converter: str | None, until: datetime) -> Drift:
         recent = self._heats.recent(converter, until, WINDOW)
-        bias = measure_bias(self._past(recent), self._classifier.corrector.deviation)
+        past = list(map(self._past_heat, recent))
+        bias = measure_bias(past, self._classifier.corrector.deviation)
         latest = [self._scored(*each[:3]) for each in recent[-CATEGORY_HEATS:]]
         new = [each.new_categories for each in latest if each and each.new_categories]
         names = Counter(name for names in new for name in names)
@@ -56,13 +58,11 @@ class PastHeats:
             [name for name, _ in names.most_common(3)],
         )
 
-    def _past(self, recent: list[RecentHeat]) -> list[PastHeat]:
-        return [
-            PastHeat(scored.features, end_temp - scored.expected_celsius)
-            if end_temp and (scored := self._scored(seq, heat_id, time))
-            else _UNREAD
-            for seq, heat_id, time, end_temp in recent
-        ]
+    def _with_miss(self, heat: RecentHeat) -> PastHeat:
+        seq, heat_id, time, end_temp = heat
+        if end_temp and (scored := self._scored(seq, heat_id, time)):
+            return PastHeat(scored.features, end_temp - scored.expected_celsius)
+        return _UNREAD
 
     def _score(self, seq: int, heat_id: str, _time: float) -> _Scored | None:
         converter, fields = self._heats.fields(seq)
