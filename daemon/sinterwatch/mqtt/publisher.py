@@ -122,7 +122,9 @@ class Publisher:
         self._rewind()
 
     def _next_topic(self) -> str | None:
-        full = sum(is_verdict(each.topic) for each in self.in_flight.values()) >= VERDICT_WINDOW
+        full = any(map(is_verdict, self._queues)) and (
+            sum(is_verdict(each.topic) for each in self.in_flight.values()) >= VERDICT_WINDOW
+        )
         ready = (
             topic
             for topic in self._queues
