@@ -82,7 +82,7 @@ def test_an_archive_full_of_labels_says_so_once_and_recovers(tmp_path, caplog):
 
     store.labels.undo("strand", user="operator")
     assert store.fill([6]).ids() == ["f1", "f6"]
-    assert caplog.messages == ["archive is not keeping frames", "archive is keeping frames again"]
+    assert caplog.messages == ["archive cannot save frames", "archive is saving frames again"]
 
 
 def test_nothing_is_pruned_while_the_labels_cannot_be_read(tmp_path):
@@ -142,7 +142,7 @@ def test_a_slow_disk_costs_ordinary_frames_and_not_memory(tmp_path, caplog):
     assert store.ids()[:2] == ["f0", "f6"]
     assert len(store.dropped) == 5
     assert "faster than the disk" in store.writer.problem
-    assert caplog.messages == ["archive is not keeping frames"]
+    assert caplog.messages == ["archive cannot save frames"]
 
 
 def test_a_trial_never_evicts_the_plants_frames_and_its_own_go_first(tmp_path):

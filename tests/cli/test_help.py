@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -21,10 +22,11 @@ print(*sys.modules, file=sys.stderr)
 """
 
 
-def test_no_commands_help_imports_a_heavy_module():
+def test_help_is_not_cut_short_and_imports_no_heavy_module():
     command = [sys.executable, "-c", ASK_EVERY_COMMAND]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "Usage: sinterwatch models promote" in done.stdout
+    assert not re.findall(r"^  [a-z].*\w\.\.\.$", done.stdout, re.M)
     assert not HEAVY & set(done.stderr.split())
 
 

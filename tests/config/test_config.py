@@ -82,7 +82,7 @@ def test_windows_path_separators_read_the_same(load):
         ("[camera.a]\nsource = 'x'", "unknown key camera (did you mean cameras?)"),
         ("[cameras.a]\nsorce = 'x'", "unknown key cameras.a.sorce (did you mean source?)"),
         ("[cameras.'a/b']\nsource = 'x'", "letters, digits"),
-        ("[cameras.bof]\nsource = 'x'", "other alarms go by that name"),
+        ("[cameras.bof]\nsource = 'x'", "this name is reserved for other alarms"),
         ("[mqtt]\nprefix = 'a/#'", "mqtt.prefix: use a plain topic"),
         ("[mqtt]\nport = 'many'", "mqtt.port: Input should be a valid integer"),
         ("[metrics]\nlisten = 9814", 'metrics.listen: write it as "HOST:PORT"'),

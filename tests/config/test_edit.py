@@ -47,5 +47,5 @@ def test_a_change_that_would_break_the_config_is_not_written(tmp_path):
 def test_a_section_that_was_pasted_twice_is_explained(tmp_path):
     path = tmp_path / "sinterwatch.toml"
     path.write_text(CAMERA + "[cameras.a.face]\naspect = 3\n" * 2)
-    with pytest.raises(InputError, match=r"line 6.*in place of the old"):
+    with pytest.raises(InputError, match=r"line 6.*replace the old lines"):
         load_config(path)

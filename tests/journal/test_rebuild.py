@@ -74,7 +74,7 @@ def test_one_corrupt_table_costs_no_other(folder, journal, monkeypatch, checked_
     journal = Journal(folder, SETTINGS)
     pruned = journal.commit(lambda: Retention(journal, SETTINGS).prune(time.time()))
     assert pruned == bool(checked_bytes) and journal.commit()
-    assert "lacks some or all of: verdicts." in journal.take_loss()
+    assert "these tables are incomplete: verdicts." in journal.take_loss()
     assert_state_kept(folder)
 
 

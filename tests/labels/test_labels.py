@@ -168,7 +168,7 @@ def test_another_spelling_of_a_class_is_that_class(store):
 def test_a_pruned_frame_or_a_backward_range_is_refused(store):
     with pytest.raises(InputError, match="no longer in the archive"):
         store.labels.add("f9", "normal", user="operator")
-    with pytest.raises(InputError, match="does not end after"):
+    with pytest.raises(InputError, match="must end after"):
         store.labels.add_range("strand", at(2), at(1), "normal", user="operator")
 
 

@@ -50,7 +50,7 @@ def test_the_order_of_day_and_month_comes_from_the_file_or_the_option(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "complaint"),
     [
-        ("2027-03-01,14:00,13:00,over", "row 2: it does not end after"),
+        ("2027-03-01,14:00,13:00,over", "row 2: the range must end after"),
         ("2027-03-01,06:00,,over", "row 2: '' is not a date"),
         (",06:00,07:00,over", "row 2: '06:00' is not a date"),
         ("2027-03-01,06:00,07:00,unknown", "row 2: 'unknown' is the state"),

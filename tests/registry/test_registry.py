@@ -110,7 +110,7 @@ def test_a_pointless_promotion_is_refused(registry, name, complaint):
 def test_streams_are_trained_and_promoted_apart(registry, tmp_path):
     heats = ModelRegistry(tmp_path, "bof")
     with registry.training_lock(), heats.training_lock():
-        with pytest.raises(InputError, match="bof is being retrained already"):
+        with pytest.raises(InputError, match="bof is already being retrained"):
             ModelRegistry(tmp_path, "bof").training_lock()
         promoted = register(heats)
     heats.promote("v1", **acting())

@@ -121,7 +121,7 @@ def test_a_shift_log_in_local_time_is_tried_imported_counted_and_exported(config
     command += ["--label", "Zustand", "--time-zone"]
     tried = run(config, *command, "Europe/Berlin", "--dry-run")
     assert "06:02:00 to 2027-03-01 06:05:00 UTC  Überbrand: 3 frames" in tried
-    with pytest.raises(InputError, match="the archive holds 2027-03-01 06:00:00 to"):
+    with pytest.raises(InputError, match="the archive contains 2027-03-01 06:00:00 to"):
         run(config, *command, "UTC")
     with pytest.raises(InputError, match="no time zone 'Berlin'"):
         run(config, *command, "Berlin")
@@ -174,7 +174,7 @@ def test_the_export_leaves_out_missing_and_damaged_frames(config, tmp_path):
     missing, damaged, sound = (store.archive.entry(f"extra{n}").path for n in range(3))
     missing.unlink()
     damaged.write_bytes(damaged.read_bytes()[:-9])
-    assert "left out: 2" in run(config, "labels", "export", str(tmp_path / "out"))
+    assert "frames skipped: 2" in run(config, "labels", "export", str(tmp_path / "out"))
     (exported,) = (tmp_path / "out" / "extra").iterdir()
     assert exported.read_bytes() == sound.read_bytes()
 

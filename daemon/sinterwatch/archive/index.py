@@ -85,7 +85,7 @@ class Index:
                     sqlite3.SQLITE_NOTADB,
                 ):
                     raise
-                log.warning("archive index corrupt; building it again", extra={"cause": str(error)})
+                log.warning("rebuilding the corrupt archive index", extra={"cause": str(error)})
                 self.path.unlink(missing_ok=True)
                 return self._run(statement, values)
         except (sqlite3.OperationalError, OSError) as error:

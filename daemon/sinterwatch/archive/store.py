@@ -37,15 +37,21 @@ IN_USE = """(NOT simulated OR
 
 
 class ArchiveSettings(Settings):
-    max_gigabytes: float = Field(default=20, gt=0, description="Size limit, for all cameras.")
+    max_gigabytes: float = Field(
+        default=20, gt=0, description="The size limit, for all cameras together."
+    )
     max_frames: int = Field(
-        default=20_000, ge=0, description="Limit on frames, for all cameras. 0 keeps no new ones."
+        default=20_000,
+        ge=0,
+        description="The frame limit, for all cameras together. With 0, no new frames are saved.",
     )
     min_free_gigabytes: float = Field(
-        default=2, ge=0, description="The archive stops growing when the disk has less free."
+        default=2, ge=0, description="The archive stops growing when less disk space is free."
     )
     sample_seconds: float = Field(
-        default=30, ge=0, description="In every-frame mode, keep a frame this often. 0 keeps all."
+        default=30,
+        ge=0,
+        description="With `every-frame`, the time between saved frames. 0 saves every frame.",
     )
 
 
@@ -172,7 +178,7 @@ class FrameArchive:
                 (self.folder / file).unlink(missing_ok=True)
             elif place:
                 _delete(self.folder / frame)
-            log.warning("archive file was empty, and is removed", extra={"file": file})
+            log.warning("removed an empty archive file", extra={"file": file})
 
     def _size(self, file: str) -> int:
         try:

@@ -26,7 +26,7 @@ UNAIMED = FaceSettings()
 MAX_WAITING = 32  # frames in memory while the disk is slow
 RECENT = 8  # frames outside the sample, for each camera, that an alarm can still ask for
 BEHIND_SECONDS = 60  # a dropped frame stands as a problem for this long, so that scrapes see it
-BEHIND = "frames come faster than the disk takes them: raise archive.sample_seconds"
+BEHIND = "frames arrive faster than the disk can save them: increase archive.sample_seconds"
 MAX_PRUNED_AT_ONCE = 500  # labelling waits meanwhile
 
 
@@ -167,13 +167,14 @@ class ArchiveWriter:
         settings, used = self.settings, self._archive.usage()
         size = _size_at_most(offer.frame)
         if size > settings.max_gigabytes * GIGABYTE:
-            raise InputError("one frame is larger than the archive: raise archive.max_gigabytes")
+            raise InputError("one frame is larger than the archive: increase archive.max_gigabytes")
         frames = used.frames + 1 - settings.max_frames
         excess = used.bytes + size - settings.max_gigabytes * GIGABYTE
         if not self._prune(frames, excess, live_too=offer.live, pinned_too=True):
             kept = "labelled" if offer.live else "labelled or live"
             raise InputError(
-                f"the archive is full of {kept} frames: raise archive.max_gigabytes or max_frames"
+                f"the archive is full of {kept} frames: "
+                "increase archive.max_gigabytes or max_frames"
             )
         # On a disk that something else fills, the archive stops growing but does not empty itself.
         self._archive.folder.mkdir(parents=True, exist_ok=True)
@@ -182,7 +183,7 @@ class ArchiveWriter:
         if short and not self._prune(1, 0, live_too=offer.live, pinned_too=offer.pinned):
             raise InputError(
                 f"the disk has under {settings.min_free_gigabytes:g} GB free: "
-                "free some, or lower archive.min_free_gigabytes"
+                "free some space, or reduce archive.min_free_gigabytes"
             )
 
     def _prune(self, frames: int, size: float, *, live_too: bool, pinned_too: bool) -> bool:
@@ -209,9 +210,9 @@ class ArchiveWriter:
 
     def _report(self, problem: str | None) -> None:
         if problem and problem != self.problem:
-            log.warning("archive is not keeping frames", extra={"cause": problem})
+            log.warning("archive cannot save frames", extra={"cause": problem})
         elif self.problem and not problem:
-            log.info("archive is keeping frames again")
+            log.info("archive is saving frames again")
         self.problem = problem
 
 

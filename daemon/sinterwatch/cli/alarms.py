@@ -18,14 +18,16 @@ def try_settings(
     since: Annotated[
         str | None, typer.Option(metavar="TIME", help=f"{TIME_HELP} Default: all history.")
     ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The end. Default: now.")
+    ] = None,
     list_all: Annotated[
-        bool, typer.Option("--all", help="List every alarm, and not only the latest.")
+        bool, typer.Option("--all", help="List all alarms, not only the latest.")
     ] = False,
 ) -> None:
-    """Show what the config's alarm settings would have raised, and suggest limits.
+    """Show which alarms the config's settings would have raised.
 
-    It changes nothing, and the daemon may be running.
+    The command also suggests limits. It changes nothing, and the daemon can keep running.
     """
     from dateutil.tz import tzlocal
 

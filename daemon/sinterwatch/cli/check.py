@@ -6,7 +6,10 @@ from sinterwatch.errors import InputError
 
 
 def check(config: ConfigFile) -> None:
-    """Test the config, bundles, broker, cameras and signals. A running daemon is left alone."""
+    """Test the config, bundles, broker, cameras and signals.
+
+    This does not disturb a running daemon.
+    """
     from sinterwatch.config.load import load_config
     from sinterwatch.service.checks import check_all
 

@@ -16,7 +16,7 @@ INSTANCE = "classify"
 def classify(
     bundle: Bundle,
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT...", help="Frames, folders or heat tables.")
+        list[Path], typer.Argument(metavar="INPUT", help="Frames, folders or heat tables.")
     ],
     as_json: AsJson = False,
     corners: Corners = None,
@@ -24,10 +24,10 @@ def classify(
     encoding: Encoding = None,
     dates: Dates = None,
     normal: Annotated[
-        str, typer.Option(metavar="CLASS", help="The class whose `state_code` is 1.")
+        str, typer.Option(metavar="CLASS", help="The normal class, which has `state_code` 1.")
     ] = "normal",
 ) -> None:
-    """Classify frames or heats, as the daemon would."""
+    """Classify frames or heats with a bundle, as the daemon would."""
     from sinterwatch.bundle.store import read_manifest
 
     if read_manifest(bundle)["kind"] == "bof":

@@ -9,16 +9,24 @@ import typer
 from sinterwatch import __version__
 
 Port = Annotated[
-    int | None, typer.Option(min=1, max=65535, help="Default: the usual one if free, else any.")
+    int | None,
+    typer.Option(
+        min=1, max=65535, metavar="PORT", help="Default: the standard port, or else a free one."
+    ),
 ]
 
 
 def demo(
     duration: Annotated[
-        float | None, typer.Option(min=0, metavar="SECONDS", help="Stop after this long.")
+        float | None, typer.Option(min=0, metavar="SECONDS", help="Stop after this time.")
     ] = None,
     folder: Annotated[
-        Path | None, typer.Option(help="Where its bundles are kept. Default: the user's cache.")
+        Path | None,
+        typer.Option(
+            "--folder",
+            metavar="FOLDER",
+            help="The folder for the demo's bundles. Default: your cache folder.",
+        ),
     ] = None,
     mqtt_port: Port = None,
     metrics_port: Port = None,
@@ -26,7 +34,10 @@ def demo(
     modbus_port: Port = None,
     opcua_port: Port = None,
 ) -> None:
-    """Train on simulated data, run the daemon on a simulated plant, and show what it says."""
+    """Run the daemon on a simulated plant.
+
+    The first run trains two models on simulated data. You need no camera, broker or config file.
+    """
     from sinterwatch.demo.run import run_demo
     from sinterwatch.settings import cache_folder
 

@@ -12,10 +12,14 @@ from sinterwatch.cli.options import AsJson, Bundle, Corners, Dates, Encoding, Un
 def evaluate(
     bundle: Bundle,
     labelled: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="Class folders of frames, or a heat table.")
+        Path,
+        typer.Argument(
+            metavar="INPUT",
+            help="A folder with frames in one sub-folder per class, or a heat table.",
+        ),
     ],
     as_json: AsJson = False,
-    report: Annotated[Path, typer.Option(metavar="FILE", help="The HTML report.")] = Path(
+    report: Annotated[Path, typer.Option(metavar="FILE", help="The HTML report to write.")] = Path(
         "evaluation.html"
     ),
     corners: Corners = None,

@@ -15,18 +15,30 @@ from sinterwatch.errors import InputError
 
 Moment = Annotated[
     str | None,
-    typer.Option(metavar="TIME", help="A date, or date and time, in web.time_zone or else UTC."),
+    typer.Option(
+        metavar="TIME",
+        help="A date, or a date and time. The time zone is web.time_zone, or else UTC.",
+    ),
 ]
 
 
 def export(
-    what: Annotated[Literal["heats", "verdicts", "alarms"], typer.Argument()],
+    what: Annotated[
+        Literal["heats", "verdicts", "alarms"],
+        typer.Argument(metavar="WHAT", help="What to export."),
+    ],
     config: ConfigFile,
-    out: Annotated[Path | None, typer.Option(help="Default: standard output.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The file to write. Default: standard output."),
+    ] = None,
     since: Moment = None,
     until: Moment = None,
 ) -> None:
-    """Write history as CSV. The heats file goes straight into `train bof`."""
+    """Export heats, verdicts or alarms from the journal as CSV.
+
+    `sinterwatch train bof` can read the exported heats.
+    """
     from sinterwatch.config.load import load_config
     from sinterwatch.journal.database import open_for_reading
     from sinterwatch.journal.export import EXPORTS, verdicts

@@ -16,7 +16,7 @@ def inspect(
     as_json: AsJson = False,
     unit: Unit = None,
 ) -> None:
-    """Show what a frame or a bundle holds."""
+    """Show the details of a frame file or a bundle."""
     if file.is_dir():
         from sinterwatch.bundle.store import read_manifest
 

@@ -11,7 +11,7 @@ from sinterwatch.cli.state import CameraName, Since, TimeZone, acting_user, choo
 from sinterwatch.errors import InputError
 
 app = typer.Typer(
-    help="Count, import, undo and export the labels of archived frames.",
+    help="Count, import, undo and export the labels of key frames.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -19,7 +19,7 @@ app = typer.Typer(
 
 @app.command("list")
 def list_classes(config: ConfigFile, camera: CameraName = None) -> None:
-    """Count the archived frames, and the labels of each class."""
+    """Count the archived frames and the labels of each class."""
     name, _, labels, *_ = choose_camera(config, camera)
     used, counts = labels.archive.usage(name), labels.counts(name)
     print(
@@ -31,21 +31,23 @@ def list_classes(config: ConfigFile, camera: CameraName = None) -> None:
 
 @app.command("import")
 def import_log(
-    table: Annotated[Path, typer.Argument(help="A shift log: CSV, TSV or a workbook.")],
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="A shift log: CSV, TSV or a workbook.")
+    ],
     config: ConfigFile,
     camera: CameraName = None,
     time_zone: TimeZone = None,
     dates: Dates = None,
-    start: Annotated[str, column("When each range starts.")] = "start",
-    end: Annotated[str, column("When it ends.")] = "end",
-    label: Annotated[str, column("Its class.")] = "label",
-    date: Annotated[str, column("Its date, if the times have none.")] = "date",
+    start: Annotated[str, column("The column with each range's start time.")] = "start",
+    end: Annotated[str, column("The column with the end time.")] = "end",
+    label: Annotated[str, column("The column with the class.")] = "label",
+    date: Annotated[str, column("The column with the date, if the times have no date.")] = "date",
     encoding: Encoding = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show each row as it was read, and store nothing.")
+        bool, typer.Option("--dry-run", help="Show how each row is read. Save nothing.")
     ] = False,
 ) -> None:
-    """Label every archived frame in the time ranges of a shift log."""
+    """Label the archived frames in a shift log's time ranges."""
     from sinterwatch.labels.shift_log import LogColumns, read_shift_log
     from sinterwatch.labels.store import usual_classes
     from sinterwatch.progress import say
@@ -67,12 +69,12 @@ def import_log(
     counts = Counter({frame: mark.name for mark in marks for frame in mark.frames}.values())
     if not counts:
         kept = labels.archive.entries(name)
-        held = f"{kept[0].time:%F %T} to {kept[-1].time:%F %T} UTC" if kept else "nothing"
+        held = f"{kept[0].time:%F %T} to {kept[-1].time:%F %T} UTC" if kept else "no frames"
         raise InputError(
-            f"no range in {table} has a frame to label; the archive holds {held} for {name}: "
-            "check the times with --dry-run"
+            f"no range in {table} has a frame to label. For {name}, the archive contains {held}. "
+            "Check the times with --dry-run"
         )
-    print(f"Labelled {counts.total()} frames. `sinterwatch labels undo` takes them back.")
+    print(f"Labelled {counts.total()} frames. To undo this, run `sinterwatch labels undo`.")
     for labelled_as, count in counts.items():
         print(f"{count:>8}  {labelled_as}")
     if empty := sum(not mark.frames for mark in marks):
@@ -83,15 +85,17 @@ def import_log(
 def undo(
     config: ConfigFile,
     camera: CameraName = None,
-    user: Annotated[str | None, typer.Option(help="Whose step. Default: your own.")] = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Undo this user's step. Default: your own.")
+    ] = None,
 ) -> None:
-    """Take back the latest import, range, label or skip."""
+    """Undo the latest import, range, label or skip."""
     chosen, whose = choose_camera(config, camera), user or acting_user()
     step = chosen.labels.undo(chosen.name, user=whose, origin=f"command of {acting_user()}")
     if step is None:
         raise InputError(f"{whose} has nothing to undo on {chosen.name}: give another --user")
     made = f"made by {whose} at {step.time:%F %T} UTC"
-    print(f"Took back a step of {len(step.frames)} frames: the {step.action} {made}.")
+    print(f"Undid a step of {len(step.frames)} frames: the {step.action} {made}.")
 
 
 @app.command()
@@ -102,7 +106,7 @@ def export(
     since: Since = None,
     time_zone: TimeZone = None,
 ) -> None:
-    """Copy the labelled frames into the folder form that `train sinter` reads."""
+    """Copy the labelled frames to a folder for `train sinter`."""
     from sinterwatch.labels import export as label_export
     from sinterwatch.progress import say
 
@@ -110,8 +114,8 @@ def export(
     frames, faults = label_export.readable_frames(labelled)
     label_export.export(frames, out)
     for fault in faults:
-        say(f"Left out: {fault}")
+        say(f"Skipped: {fault}")
     if label_export.spans_few_hours(frames):
         say(label_export.SHORT_SPAN)
-    left_out = f". Missing or damaged, and left out: {len(faults)}" if faults else ""
+    left_out = f". Missing or damaged frames skipped: {len(faults)}" if faults else ""
     print(f"Wrote {len(frames)} frames and index.csv to {out}{left_out}")

@@ -1,4 +1,4 @@
-"""`sinterwatch login`: the config's entries for the page's logins and its read-only token."""
+"""`sinterwatch login`: the web interface's logins and its read-only token."""
 
 import secrets
 import sys
@@ -15,7 +15,7 @@ MIN_PASSWORD_LENGTH = 8
 
 def login(
     name: Annotated[
-        str | None, typer.Argument(help="Who signs in, such as shift-a.", metavar="NAME")
+        str | None, typer.Argument(help="The user name, such as shift-a.", metavar="NAME")
     ] = None,
     token: Annotated[
         bool, typer.Option("--token", help="Make the read-only token instead.")
@@ -28,9 +28,10 @@ def login(
         ),
     ] = None,
 ) -> None:
-    """Make a login to the page: in the config, or as lines to paste there.
+    """Make a login or a token for the web interface.
 
-    The password is asked for, or read from standard input when that is not a terminal.
+    The command asks for the password, or reads it from a pipe. It prints lines to paste into the
+    config file, unless you give --config.
     """
     if token == bool(name):
         raise InputError("give either a NAME for a login, or --token for the read-only token")
@@ -39,7 +40,7 @@ def login(
     else:
         secret = secrets.token_urlsafe(24)
         _store(config, ["web"], "token", hash_token(secret))
-        print(f"The token, which is shown only now: {secret}", file=sys.stderr)
+        print(f"The token (it is not shown again): {secret}", file=sys.stderr)
 
 
 def _store(config: Path | None, section: list[str], key: str, value: str) -> None:
@@ -52,7 +53,7 @@ def _store(config: Path | None, section: list[str], key: str, value: str) -> Non
         set_keys(config, section, {key: value})
         print(f"Wrote {key} under {heading} in {config}. Reload the daemon to use it.")
     else:
-        print(f"# If the config has {heading} already, put only the last line there.")
+        print(f"# If the config file already has {heading}, add only the last line to it.")
         print(heading, tomlkit.dumps({key: value}), sep="\n", end="")
 
 

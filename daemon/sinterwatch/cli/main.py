@@ -35,12 +35,17 @@ from sinterwatch.cli import (
 )
 from sinterwatch.errors import InputError, printable
 
-train = typer.Typer(help="Train a bundle from labelled frames or heats.", no_args_is_help=True)
-train.command("sinter")(train_sinter.train_sinter)
+train = typer.Typer(
+    help="Train a bundle on labelled frames or on heat records.", no_args_is_help=True
+)
+train.command("sinter", short_help="Train a model of the sintering state on labelled frames.")(
+    train_sinter.train_sinter
+)
 train.command("bof")(train_bof.train_bof)
 
 app = typer.Typer(
-    help="Watch a sinter machine's tail and a BOF's heats.",
+    help="Monitor the tail of a sinter strand, and predict the end temperature of BOF heats."
+    "\n\nTo start, run `sinterwatch demo`. Each command also has --help.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -48,24 +53,24 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(survey.survey)
-app.command()(run.run)
-app.command()(check.check)
-app.command()(backup.backup)
-app.command()(tags.tags)
-app.command()(take_over.take_over)
 app.command()(probe.probe)
-app.command()(classify.classify)
-app.command()(evaluate.evaluate)
-app.command()(inspect.inspect)
-app.command()(export.export)
-app.command()(report.report)
-app.command()(retrain.retrain)
 app.command()(aim.aim)
 app.command()(logins.login)
+app.command()(check.check)
+app.command()(run.run)
+app.command()(tags.tags)
+app.command()(report.report)
+app.command()(export.export)
+app.command()(backup.backup)
+app.command()(take_over.take_over)
+app.command(short_help="Train a new version on the plant's labels or heats.")(retrain.retrain)
+app.command()(evaluate.evaluate)
+app.command()(classify.classify)
+app.command()(inspect.inspect)
 app.add_typer(train, name="train")
-app.add_typer(alarms.app, name="alarms")
 app.add_typer(labels.app, name="labels")
 app.add_typer(models.app, name="models")
+app.add_typer(alarms.app, name="alarms")
 app.add_typer(simulate.app, name="simulate")
 
 
@@ -103,7 +108,7 @@ def main() -> None:
         _refuse(str(error))
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            _refuse(f"{error.strerror}: free some space, or write somewhere else")
+            _refuse(f"{error.strerror}: free some space, or write to another disk")
         if error.filename is None:
             raise
         _refuse(f"{error.filename}: {error.strerror}")

@@ -17,19 +17,21 @@ from sinterwatch.cli.state import (
 )
 
 app = typer.Typer(
-    help="List, compare, promote and roll back retrained bundles.",
+    help="List, compare, promote and roll back model versions.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
 
-VersionName = Annotated[str, typer.Argument(metavar="VERSION", help="Such as v3, or latest.")]
+VersionName = Annotated[
+    str, typer.Argument(metavar="VERSION", help="A version such as v3, or latest.")
+]
 
 
 @app.command("list")
 def list_versions(
     config: ConfigFile, camera: CameraName = None, bof: Bof = False, as_json: AsJson = False
 ) -> None:
-    """Show each retrained bundle, and which bundle runs."""
+    """List the versions, and show which bundle is running."""
     from sinterwatch.registry.store import same_folder
 
     chosen = choose_stream(config, camera, bof)
@@ -64,7 +66,10 @@ def compare(
     since: Since = None,
     time_zone: TimeZone = None,
 ) -> None:
-    """Compare a version with the running bundle, on data that neither trained on."""
+    """Compare a version with the running bundle.
+
+    The comparison uses only data that neither of them was trained on.
+    """
     chosen, user = choose_stream(config, camera, bof, time_zone), acting_user()
     if isinstance(chosen, ChosenBof):
         from sinterwatch.training.bof.retrain import compare_on_heats
@@ -83,7 +88,7 @@ def compare(
 def promote(
     version: VersionName, config: ConfigFile, camera: CameraName = None, bof: Bof = False
 ) -> None:
-    """Have the daemon run this version. It needs no restart."""
+    """Make the daemon run a version. No restart is needed."""
     chosen = choose_stream(config, camera, bof)
     path = chosen.registry.promote(
         version,
@@ -98,12 +103,15 @@ def promote(
 def rollback(
     config: ConfigFile,
     version: Annotated[
-        str | None, typer.Argument(help="Only if this is the promoted version.")
+        str | None,
+        typer.Argument(
+            metavar="VERSION", help="Roll back only if this version is the promoted one."
+        ),
     ] = None,
     camera: CameraName = None,
     bof: Bof = False,
 ) -> None:
-    """Go back to what ran before the latest promotion."""
+    """Return to the bundle that ran before the latest promotion."""
     chosen = choose_stream(config, camera, bof)
     path = chosen.registry.rollback(
         leaving=version,
@@ -111,5 +119,5 @@ def rollback(
         configured=chosen.settings.model,
         validate=chosen.settings.load_model,
     )
-    without = "no model: it collects" if bof else "no model: it measures and collects"
+    without = "no model: it only " + ("saves heats" if bof else "measures and saves key frames")
     print(f"{chosen.name} now runs {path or without}")

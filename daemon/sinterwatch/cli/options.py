@@ -45,23 +45,27 @@ ConfigFile = Annotated[
         help=f"The config file. Default: ${CONFIG_VARIABLE}, or else {INSTALLED_CONFIG}.",
     ),
 ]
-Bundle = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A trained bundle's folder.")]
+Bundle = Annotated[Path, typer.Argument(metavar="BUNDLE", help="The folder of a trained model.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Encoding = Annotated[
-    str | None, typer.Option(help="The table's text encoding, such as gbk or cp1251.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The table's text encoding, such as gbk or cp1251. Default: detected."
+    ),
 ]
 Dates = Annotated[
-    Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2027.")
+    Literal["day-first", "month-first"] | None,
+    typer.Option(help="How to read a date such as 03/04/2027."),
 ]
 Unit = Annotated[
     Literal["celsius", "fahrenheit", "kelvin", "counts"] | None,
-    typer.Option(help="Of frame files that do not state theirs."),
+    typer.Option(help="The unit of frame files that do not state one."),
 ]
 Corners = Annotated[
     str | None,
     typer.Option(
         metavar="X,Y,...",
-        help="The face's four corners, clockwise from top-left, as shares of the picture.",
+        help="The face's four corners, clockwise from the top left. X and Y are from 0 to 1.",
     ),
 ]
 
@@ -89,7 +93,7 @@ def face_from(corners: str | None) -> "FaceSettings | None":
         return None
     numbers = re.findall(r"[^\s,;\[\]()]+", corners)
     if len(numbers) != 8:
-        raise InputError(f"--corners takes x and y of four corners, not {len(numbers)} numbers")
+        raise InputError(f"--corners needs 8 numbers (X and Y of four corners), not {len(numbers)}")
     try:
         pairs = list(zip(numbers[::2], numbers[1::2], strict=True))
         return FaceSettings.model_validate({"corners": pairs})

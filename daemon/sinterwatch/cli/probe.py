@@ -30,28 +30,38 @@ def probe(
         ),
     ] = None,
     feature: Annotated[
-        list[str] | None, typer.Option(metavar="NAME[=VALUE]", help="Send this to a GigE camera.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[=VALUE]", help="A GenICam write or command for a GigE camera. Repeatable."
+        ),
     ] = None,
     password_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Holds the password for USER@HOST.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A file with the password of the user in the URL."),
     ] = None,
     ca_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The camera's certificate, or its signer's.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The certificate of the camera or of its CA."),
     ] = None,
     unit: Unit = None,
-    seconds: Annotated[float, typer.Option(min=0, help="How long to watch.")] = 3,
+    seconds: Annotated[
+        float, typer.Option(min=0, metavar="N", help="How long to read frames.")
+    ] = 3,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="By default, probe-TIME.frame.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Where to save the last frame. Default: probe-TIME.frame."
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a source delivers, and save a frame."""
+    """Show what a camera or other source sends, and save a frame."""
     from sinterwatch.capture.probe import probe_source
     from sinterwatch.capture.sources import open_source
     from sinterwatch.frames.files import FRAME_SUFFIX, write_frame
 
     if save and (save.suffix != FRAME_SUFFIX or save.exists()):
-        raise InputError(f"--save takes a new file whose name ends in {FRAME_SUFFIX}")
+        raise InputError(f"--save needs a new file whose name ends in {FRAME_SUFFIX}")
     stated = {
         "features": feature or (),
         "password_file": password_file,
@@ -132,7 +142,7 @@ def _as_text(report: dict[str, Any]) -> str:
         "source": report["source"],
         "size": f"{report['width']}x{report['height']}",
         "frames": f"{report['frames']}, and {report['dropped']} dropped",
-        "rate": report["fps"] and f"{report['fps']:g} frames a second",
+        "rate": report["fps"] and f"{report['fps']:g} frames per second",
         "values": f"{report['min']:.1f} to {report['max']:.1f} {unit}",
         "saturated": f"{report['saturated_share']:.2%} of the worst frame",
         "serial": report["serial"],

@@ -8,16 +8,21 @@ import typer
 from sinterwatch.cli.options import ConfigFile
 from sinterwatch.errors import InputError, explain_os_error
 
-TIME_HELP = "A date, or date and time, in web.time_zone or else this machine's."
+TIME_HELP = "The start: a date, or a date and time, in web.time_zone or else local time."
 
 
 def report(
     config_file: ConfigFile,
     since: Annotated[str, typer.Option(metavar="TIME", help=TIME_HELP)],
-    out: Annotated[Path, typer.Option(metavar="FILE.html", help="It is replaced if it exists.")],
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE.html", help="The file to write. An existing file is replaced."),
+    ],
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The end. Default: now.")
+    ] = None,
 ) -> None:
-    """Write a shift, or any other span, as one printable sheet."""
+    """Write a printable report of a shift or another period."""
     from dateutil.tz import tzlocal
 
     from sinterwatch.config.load import load_config
@@ -29,7 +34,7 @@ def report(
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(
-            f"the report is a web page: give --out a name that ends in .html, not {out}"
+            f"the report is an HTML file: give --out a name that ends in .html, not {out}"
         )
     config = load_config(config_file)
     zone = config.web.time_zone or tzlocal()
@@ -43,4 +48,4 @@ def report(
     with explain_os_error(f"cannot write {out}", "choose another --out"):
         out.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(out.resolve(), sheet.html)
-    print(f"Wrote {out}." + " Nothing is recorded in this span." * sheet.is_empty)
+    print(f"Wrote {out}." + " The journal has no data for this period." * sheet.is_empty)

@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 
 def run(config: ConfigFile) -> None:
-    """Run the daemon. SIGHUP reloads it, and SIGTERM stops it."""
+    """Run the daemon.
+
+    SIGHUP reloads the config and the bundles. SIGTERM stops the daemon.
+    """
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda received, _frame: signals.put(received))
@@ -35,6 +38,6 @@ def run(config: ConfigFile) -> None:
         Daemon(config, settings).run(signals)
     except (WorkerError, sqlite3.DatabaseError, OSError) as error:
         log.critical(
-            "daemon cannot go on", extra={"cause": str(error) or "the dispatcher is stuck"}
+            "daemon cannot continue", extra={"cause": str(error) or "the dispatcher is stuck"}
         )
         raise typer.Exit(1) from None

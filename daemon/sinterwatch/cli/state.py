@@ -17,17 +17,19 @@ if TYPE_CHECKING:
     from sinterwatch.registry.store import ModelRegistry
     from sinterwatch.training.bof.retrain import JournalHeats
 
-Bof = Annotated[bool, typer.Option("--bof", help="The BOF's model, and not a camera's.")]
+Bof = Annotated[bool, typer.Option("--bof", help="Use the BOF's model instead of a camera's.")]
 CameraName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Needed when config has several cameras.")
+    str | None, typer.Option(metavar="NAME", help="The camera, if the config has several.")
 ]
 TimeZone = Annotated[
     str | None,
-    typer.Option(metavar="ZONE", help="Of times without an offset. Default: web.time_zone."),
+    typer.Option(
+        metavar="ZONE", help="The time zone of times without an offset. Default: web.time_zone."
+    ),
 ]
 Since = Annotated[
     str | None,
-    typer.Option(metavar="TIME", help="Leave out what is earlier, as before a camera was moved."),
+    typer.Option(metavar="TIME", help="Ignore earlier data, such as from before the camera moved."),
 ]
 
 

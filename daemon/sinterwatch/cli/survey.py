@@ -12,17 +12,21 @@ from sinterwatch.errors import InputError
 def survey(
     sources: Annotated[
         list[Path],
-        typer.Argument(metavar="SOURCE...", help="Videos, sequence files, or folders of any."),
+        typer.Argument(
+            metavar="SOURCE", help="Videos, sequence files, or folders of frames or videos."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="A new folder for the results.")],
     corners: Corners = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="BUNDLE", help="Also give each pallet's state.")
+        Path | None,
+        typer.Option(metavar="BUNDLE", help="Also classify each pallet with this bundle."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each verdict as JSON.")] = False,
     unit: Unit = None,
     calibration: Annotated[
-        str | None, typer.Option(metavar="SCALE,OFFSET", help="°C = SCALE × count + OFFSET.")
+        str | None,
+        typer.Option(metavar="SCALE,OFFSET", help="For raw counts: °C = SCALE × count + OFFSET."),
     ] = None,
     palette: Annotated[
         str | None,
@@ -31,20 +35,27 @@ def survey(
         ),
     ] = None,
     span: Annotated[
-        str | None, typer.Option(metavar="LOW,HIGH", help="°C at the palette's two ends.")
+        str | None,
+        typer.Option(metavar="LOW,HIGH", help="The temperatures in °C at the palette's two ends."),
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(metavar="CELSIUS", help="Where red begins. Default: 600.")
+        float | None,
+        typer.Option(metavar="CELSIUS", help="The red layer's lowest temperature. Default: 600."),
     ] = None,
     fps: Annotated[
-        float | None, typer.Option(min=0.01, help="Of frames that have no times. Default: 9.")
+        float | None,
+        typer.Option(
+            min=0.01,
+            metavar="RATE",
+            help="The frame rate, if the frames have no times. Default: 9.",
+        ),
     ] = None,
     select: Annotated[
         Literal["every-frame", "key-frame"] | None,
-        typer.Option(help="Whether each frame is one pallet. By default this is found out."),
+        typer.Option(help="With every-frame, each frame is one pallet. Default: detected."),
     ] = None,
 ) -> None:
-    """Find and measure the pallets in recordings, and propose a config."""
+    """Measure the pallets in recordings, and propose a config."""
     import numpy as np
     from pydantic import ValidationError
 
@@ -96,5 +107,5 @@ def _pair(option: str, text: str | None) -> tuple[float, float] | None:
     try:
         first, second = map(float, text.strip("[]").split(","))
     except ValueError:
-        raise InputError(f"{option} takes two numbers with a comma between, not {text!r}") from None
+        raise InputError(f"{option} needs two numbers separated by a comma, not {text!r}") from None
     return first, second

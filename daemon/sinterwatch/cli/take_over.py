@@ -6,7 +6,10 @@ from sinterwatch.errors import InputError
 
 
 def take_over(config: ConfigFile) -> None:
-    """Move the MQTT prefix, with its waiting heats, to this machine and state folder."""
+    """Move the MQTT prefix to this machine and state folder.
+
+    Heats that wait at the broker move too. From then on, the old daemon is refused.
+    """
     from sinterwatch.config.load import load_config
     from sinterwatch.journal.lock import is_locked
     from sinterwatch.mqtt.connection import BrokerError
@@ -24,5 +27,5 @@ def take_over(config: ConfigFile) -> None:
         last = presence.take_over()
     except BrokerError as error:
         raise InputError(f"{mqtt.host}:{mqtt.port}: {error}") from None
-    former = f", in place of {last.instance}" if last and last.instance != presence.instance else ""
-    print(f"{presence.instance} now holds the prefix {mqtt.prefix!r}{former}. Start the daemon.")
+    former = f" instead of {last.instance}" if last and last.instance != presence.instance else ""
+    print(f"{presence.instance} now owns the prefix {mqtt.prefix!r}{former}. Start the daemon.")

@@ -40,7 +40,7 @@ def _table(values: Any, section: Sequence[str]) -> Any:
 
 def _replace(path: Path, text: str) -> None:
     """With the old file's owner and mode: it holds secrets, and the daemon must still read it."""
-    with explain_os_error(f"cannot write {path}", "run this as its owner, or with sudo"):
+    with explain_os_error(f"cannot write {path}", "run this command with sudo"):
         old = path.stat()
         with atomic_path(path) as new:
             new.touch(0o600)

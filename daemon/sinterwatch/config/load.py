@@ -62,14 +62,16 @@ def read_text(path: Path) -> str:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is no config file")
+            raise InputError(
+                f"{path} is over {MAX_BYTES:,} bytes, which is too large for a config file"
+            )
         # Notepad's "UTF-8 with BOM" and "Unicode". A guessed code page could alter a password.
         found = chardet.detect(content, include_encodings=ENCODINGS, no_match_encoding="utf-8")
         return content.decode(found["encoding"] or "utf-8")
     except UnicodeError:
-        raise InputError(f"{path} is not UTF-8, as TOML must be: save it as UTF-8") from None
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except OSError as error:
-        raise InputError(f"cannot read the config {path}: {error.strerror}") from None
+        raise InputError(f"cannot read the config file {path}: {error.strerror}") from None
 
 
 def parse_toml(path: Path, text: str) -> dict[str, Any]:
@@ -78,9 +80,9 @@ def parse_toml(path: Path, text: str) -> dict[str, Any]:
     except RecursionError:
         raise InputError(f"{path} is nested too deeply to be a config file") from None
     except tomllib.TOMLDecodeError as error:
-        hint = "; write paths with /, since \\ starts an escape" if "\\" in text else ""
+        hint = "; write paths with /, because \\ starts an escape" if "\\" in text else ""
         if str(error).startswith(("Cannot declare", "Cannot overwrite")):
-            hint = "; give each section and each key once, with new lines in place of the old"
+            hint = "; give each section and each key once: replace the old lines"
         raise InputError(f"{path} is not valid TOML: {error}{hint}") from None
 
 

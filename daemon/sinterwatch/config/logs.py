@@ -19,9 +19,9 @@ _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
 class LogSettings(Settings):
     level: Literal["debug", "info", "warning", "error"] = Field(
-        default="info", description="The least that is logged."
+        default="info", description="The lowest level that is logged."
     )
-    format: Literal["text", "json"] = Field(default="text", description="One line an entry.")
+    format: Literal["text", "json"] = Field(default="text", description="The format of a log line.")
 
 
 def start_logging(settings: LogSettings) -> None:

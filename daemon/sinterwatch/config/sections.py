@@ -46,26 +46,29 @@ class ModelSettings(Settings):
     def _refuse_simulated(self, bundle: Path) -> None:
         if not self.allow_simulated:
             raise MismatchError(
-                f"{bundle} was trained on simulated data and says nothing of a real plant: "
+                f"{bundle} was trained on simulated data, so it is not valid for a real plant: "
                 "train on the plant's own data, or set allow_simulated = true"
             )
 
 
 class CameraSettings(CaptureSettings, ModelSettings):
     model: ConfigPath | None = Field(
-        default=None, description="A sinter bundle. Without one, the camera measures and collects."
+        default=None,
+        description="A sinter bundle. Without one, the daemon only measures and saves key frames.",
     )
     normal: str = Field(default="normal", description="The class that raises no alarm.")
     valid_seconds: float | None = Field(
         default=None,
         gt=0,
         le=86_400,
-        description=f"How long a verdict holds. Default: {KEY_FRAME_VALID_SECONDS} for key frames "
-        f"and a followed folder; else {EVERY_FRAME_VALID_SECONDS}, or three frames if longer.",
+        description=f"How long a verdict is valid. Default: {KEY_FRAME_VALID_SECONDS} for key "
+        f"frames and a followed folder. Otherwise {EVERY_FRAME_VALID_SECONDS}, or the time of "
+        "three frames if that is longer.",
     )
     register_base: RegisterBase | None = Field(
         default=None,
-        description="The first of its Modbus registers. Default: 100, 200 and so on, in order.",
+        description="The camera's first Modbus register. Default: 100, 200 and so on, "
+        "in the order of the cameras.",
     )
     alarms: CameraAlarmSettings = Field(default_factory=CameraAlarmSettings)
     signals: Annotated[dict[str, SignalSettings], AfterValidator(check_signals)] = Field(default={})
@@ -105,7 +108,8 @@ class CameraSettings(CaptureSettings, ModelSettings):
 
 class BofSettings(RecordSettings, ModelSettings):
     model: ConfigPath | None = Field(
-        default=None, description="A BOF bundle. Without one, heats and readings are collected."
+        default=None,
+        description="A BOF bundle. Without one, the daemon only saves heat records and outcomes.",
     )
 
     def load_model(self, bundle: Path) -> HeatClassifier:
@@ -117,15 +121,15 @@ class BofSettings(RecordSettings, ModelSettings):
 
 class MetricsSettings(Settings):
     listen: Listen = Field(
-        default=Address("127.0.0.1", 9814), description="Where `/metrics` is served."
+        default=Address("127.0.0.1", 9814), description="The address of `/metrics`."
     )
 
 
 def _camera_name(name: str) -> str:
     if not (name.replace("-", "_").replace("_", "a").isalnum() and len(name) <= 64):
-        raise ValueError("name a camera with up to 64 letters, digits, - and _")
+        raise ValueError("a camera's name can have up to 64 letters, digits, - and _")
     if name in (BOF, DAEMON) or name.startswith(f"{BOF}-"):
-        raise ValueError("other alarms go by that name: give the camera another")
+        raise ValueError("this name is reserved for other alarms: give the camera another name")
     return name
 
 
@@ -133,7 +137,7 @@ class Config(Settings):
     state_dir: ConfigPath = Field(
         default=Path("state"),
         validate_default=True,
-        description="Holds the journal, the frame archive, labels and retrained bundles.",
+        description="The state folder. It contains the journal, the archive, labels and versions.",
     )
     allow_simulated: bool = Field(
         default=False, description="The default of `allow_simulated` for every camera and the BOF."
@@ -155,7 +159,9 @@ class Config(Settings):
     def _check_plant_links(self) -> Self:
         for camera, name, signal in self.signals:
             if signal.source == "register" and not self.modbus:
-                raise ValueError(f"cameras.{camera}.signals.{name}: a register needs [modbus]")
+                raise ValueError(
+                    f"cameras.{camera}.signals.{name}: a register needs a [modbus] section"
+                )
         urls = {signal.settings.opcua for signal in self.signals}
         for name, server in self.opcua_servers.items():
             if server.url not in urls:

@@ -99,7 +99,7 @@ class JsonlLog(Generic[Kind]):
 
     def _damaged(self) -> InputError:
         number = self.path.read_bytes().count(b"\n", 0, self._end) + 1
-        return InputError(f"line {number} of {self.path} is damaged: mend it, or delete that line")
+        return InputError(f"line {number} of {self.path} is damaged: correct or delete that line")
 
     def _explained(self) -> AbstractContextManager[None]:
         return explain_os_error(f"cannot use {self.path}", "check its owner and the free space")

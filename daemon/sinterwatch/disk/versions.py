@@ -8,7 +8,7 @@ from sinterwatch.errors import InputError
 def check_format_version(what: object, version: int, supported: int) -> None:
     if version > supported:
         raise InputError(
-            f"{what} has format version {version}, and this sinterwatch reads up to "
+            f"{what} has format version {version}, but this release reads only up to "
             f"{supported}: upgrade sinterwatch"
         )
 

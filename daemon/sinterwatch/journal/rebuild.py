@@ -42,7 +42,10 @@ def rebuild(old: sqlite3.Connection, path: Path, damage: str | None) -> None:
             part.rename(f"{kept}{ending}") if path.exists() else part.unlink()
     partial.rename(path)
     fsync(path.parent)
-    log.error("journal was rebuilt", extra={"cause": damage or "its file had gone", "text": loss})
+    log.error(
+        "journal was rebuilt",
+        extra={"cause": damage or "its file was deleted or replaced", "text": loss},
+    )
 
 
 def _describe(damage: str | None, kept: Path | None, incomplete: list[str]) -> str:
@@ -50,10 +53,12 @@ def _describe(damage: str | None, kept: Path | None, incomplete: list[str]) -> s
         "The journal was corrupt."
         if damage
         else "Files in the state folder were deleted or replaced while the daemon ran. "
-        "Labels, frames and retrained models may be gone."
+        "Labels, frames and model versions may be lost."
     )
-    lacking = f", but lacks some or all of: {', '.join(incomplete)}" if incomplete else " in full"
-    aside = f" The file that was there is now {kept.name}." if kept else ""
+    lacking = (
+        f", but these tables are incomplete: {', '.join(incomplete)}" if incomplete else " in full"
+    )
+    aside = f" The earlier file was renamed to {kept.name}." if kept else ""
     return f"{what} The journal was rebuilt{lacking}.{aside}"
 
 

@@ -51,7 +51,7 @@ def _results(database: sqlite3.Connection, signal: Signal, start: float, end: fl
     try:  # the file may be newer than what a daemon has stored of it
         for each in read_results(signal) if settings.table else ():
             if each.problem:
-                log.warning("laboratory result left out: %s", each.problem)
+                log.warning("laboratory result skipped: %s", each.problem)
             elif each.time and first <= each.time.timestamp() <= last:
                 values[each.time.timestamp()] = each.value
     except InputError as error:

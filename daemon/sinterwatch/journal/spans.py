@@ -107,7 +107,7 @@ class Span:
 @contextmanager
 def read_span(state_dir: Path, start: float, end: float) -> Iterator[Span]:
     if start >= end:
-        raise InputError("the span is empty: `since` must be before `until`")
+        raise InputError("the period is empty: `since` must be before `until`")
     try:
         with closing(open_for_reading(state_dir)) as database:
             database.execute("BEGIN")  # every query sees the same rows

@@ -21,8 +21,8 @@ MIN_GROUPS = 10
 MIN_CLASS_FRAMES = 3  # a class with fewer cannot be fitted and scored, and is often a typing error
 HEADER = ["file", "group", "label", "frame_time", "labelled_at", "user", "origin", "by_range"]
 SHORT_SPAN = (
-    f"The labelled frames come from under {MIN_GROUPS} different hours, so they are grouped in "
-    "shorter runs. Neighbouring runs are alike: expect the scores to flatter the model."
+    f"The labelled frames come from fewer than {MIN_GROUPS} different hours, so they are split "
+    "into shorter groups. Neighbouring groups are similar, so the scores are probably too high."
 )
 
 
@@ -38,7 +38,7 @@ def labelled_frames(labels: Labels, camera: str, since: datetime | None = None) 
         return found
     raise InputError(
         f"{camera} has no labelled frames{' since then' if since else ''}: "
-        "label some on the page, or with `sinterwatch labels import`"
+        "label some in the web interface, or with `sinterwatch labels import`"
     )
 
 
@@ -85,7 +85,7 @@ def export(
     with explain_os_error(f"cannot export to {out}", "choose another folder"):
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(
-                f"{out} exists, and old labels could linger in it: choose a new folder"
+                f"{out} already exists, and may contain old labels: choose a new folder"
             )
         with atomic_path(out.resolve()) as folder:
             for (entry, label), group in zip(frames, time_groups(frames), strict=True):

@@ -86,7 +86,7 @@ def read_shift_log(
             raise InputError(f"{table.where(row)}: {error}") from None
     _check_overlaps(path, spans)
     left_out = {"with no label": unlabelled, "for other cameras": elsewhere}
-    notes = [f"Rows {which}, left out: {count}" for which, count in left_out.items() if count]
+    notes = [f"Skipped rows {which}: {count}" for which, count in left_out.items() if count]
     return ShiftLog(spans, [*table.notes, *notes])
 
 
@@ -109,7 +109,7 @@ def _range(
         end = at_clock(day + DAY, end_text, zone)  # a night shift
     if end <= start:
         raise InputError(
-            f"it does not end after it starts ({start_text} to {end_text}): correct it"
+            f"the range must end after it starts ({start_text} to {end_text}): correct its times"
         )
     return start, end
 

@@ -123,7 +123,7 @@ class Labels:
             name, done = class_name(name, self.counts(camera)), Relabelled([], [])
             for frame, seen_name in seen.items():
                 if self._camera_of(frame) != camera:
-                    raise InputError(f"that frame is not one of {camera}'s")
+                    raise InputError(f"that frame is not from the camera {camera}")
                 label = self.get(frame)
                 if (label.name if label else None) not in (seen_name, name):
                     done.conflicts.append(frame)
@@ -164,7 +164,7 @@ class Labels:
     def preview(self, camera: str, spans: Sequence[LabelledSpan]) -> list[Mark]:
         """What each span would label: no spoiled frame, and none that was labelled by eye."""
         if any(span.end <= span.start for span in spans):
-            raise InputError("the range does not end after it starts: check its times")
+            raise InputError("the range must end after it starts: check its times")
         if not spans:
             return []
         by_eye = {frame for frame, label in self.current(camera).items() if not label.ranged}
@@ -247,7 +247,7 @@ class Labels:
 
     def _camera_of(self, verdict_id: str) -> str:
         if (entry := self.archive.entry(verdict_id)) is None:
-            raise InputError("that frame is no longer in the archive: go on to the next")
+            raise InputError("that frame is no longer in the archive: continue with the next frame")
         return entry.camera
 
 

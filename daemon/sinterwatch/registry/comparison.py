@@ -20,7 +20,7 @@ class Comparison(Part):
 
     def summary(self) -> str:
         if self.conclusion == "first":
-            return "Not compared: no model was running. Its report has its own held-out scores."
+            return "Not compared: no model was running. The version's report shows its test scores."
         if self.gain_interval is None:
             return f"Not compared: {self.reason}."
         verdict = {"better": "Better than", "worse": "Worse than"}.get(
@@ -31,11 +31,12 @@ class Comparison(Part):
             return (
                 f"{verdict} {self.running_id}: mean miss {self.new_miss_celsius:.1f} °C against "
                 f"{self.running_miss_celsius:.1f} °C (gain {low:+.1f} to {high:+.1f} at 95%), on "
-                f"{self.frames} later heats that neither trained on."
+                f"{self.frames} later heats that neither model was trained on."
             )
         untested = f" Not tested on: {', '.join(self.untested)}." if self.untested else ""
         return (
             f"{verdict} {self.running_id}: macro-F1 {self.new_macro_f1:.2f} against "
             f"{self.running_macro_f1:.2f} (difference {low:+.2f} to {high:+.2f} at 95%), on "
-            f"{self.frames} frames in {self.groups} groups that neither trained on.{untested}"
+            f"{self.frames} frames in {self.groups} groups that neither model was trained on."
+            f"{untested}"
         )

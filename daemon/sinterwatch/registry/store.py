@@ -90,7 +90,7 @@ class ModelRegistry:
     def version(self, name: str) -> Version:
         versions = {version.name: version for version in self.versions()}
         if not versions:
-            raise InputError(f"{self._stream} has no retrained bundle: run `sinterwatch retrain`")
+            raise InputError(f"{self._stream} has no versions: run `sinterwatch retrain`")
         if name == "latest":
             return list(versions.values())[-1]
         if name not in versions:
@@ -106,11 +106,15 @@ class ModelRegistry:
     def training_lock(self) -> AbstractContextManager[object]:
         from filelock import FileLock, Timeout  # slow to load, and the daemon never needs it
 
-        with explain_os_error(f"cannot write to {self.folder}", "run as the daemon's user"):
+        with explain_os_error(
+            f"cannot write to {self.folder}", "run this command as the daemon's user"
+        ):
             try:
                 return FileLock(self.folder / "retrain.lock").acquire(blocking=False)
             except Timeout:
-                raise InputError(f"{self._stream} is being retrained already: wait") from None
+                raise InputError(
+                    f"{self._stream} is already being retrained: wait until that ends"
+                ) from None
 
     def next_path(self) -> Path:
         """A name that no bundle has had, even one since deleted."""
@@ -147,7 +151,7 @@ class ModelRegistry:
         validate(version.path)
         with self._promotions.locked() as append:
             if (current := self.current(configured)) and same_folder(current, version.path):
-                raise InputError(f"{version.name} already runs on {self._stream}: nothing to do")
+                raise InputError(f"{version.name} is already running on {self._stream}")
             base = _bundle_id(configured)
             append(
                 PromotionRecord(user=user, action="promote", version=version.name, configured=base)
@@ -168,7 +172,9 @@ class ModelRegistry:
         with self._promotions.locked() as append:
             promoted = self._promoted(configured)
             if not promoted:
-                raise InputError(f"{self._stream} runs no promoted bundle: nothing to roll back")
+                raise InputError(
+                    f"{self._stream} has no promoted version, so there is nothing to roll back"
+                )
             if leaving not in (None, promoted[-1].version):
                 raise InputError(
                     f"{self._stream} runs {promoted[-1].version}, not {str(leaving)[:40]}: "

@@ -175,7 +175,8 @@ def test_from_collecting_through_a_bias_to_a_better_model_and_back(tmp_path):
     assert all(-38 < celsius < -22 for celsius in bias.evidence["bias_celsius"].values())
 
     printed = run("retrain")
-    assert "Better than" in printed and "on 100 later heats that neither trained on" in printed
+    assert "Better than" in printed
+    assert "on 100 later heats that neither model was trained on" in printed
     run("models", "promote", "latest")
     assert "sinter" in load_setup(core.setup.config).classifier.inputs
     assert "* v2" in run("models", "list")
