@@ -6,7 +6,7 @@ from jmespath.visitor import TreeInterpreter
 
 
 class Interpreter(TreeInterpreter):
-    def visit_filter_projection(self, node: dict[str, Any], value: object) -> Any:
+    def visit_filter_projection(self, node: Any, value: object) -> Any:
         """Each signal's `[?id=='NAME']` passes over every tag, which the library does slowly."""
         source, projection, condition = node["children"]
         match condition:
