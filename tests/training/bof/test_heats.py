@@ -62,7 +62,7 @@ def test_two_inputs_that_add_up_to_the_reading_are_refused_by_name(read):
     rise = READINGS - [heat["hm_temp"] for heat in HEATS]
     with pytest.raises(InputError, match="calculated from 'hm_temp' and 'rise': use --ignore"):
         read(rise=rise)
-    assert "follows 'hm_temp' and 'rise' to 1." in read(rise=rise + 1.5 * NOISE).notices[0]
+    assert "follows 'hm_temp' and 'rise' to within 1." in read(rise=rise + 1.5 * NOISE).notices[0]
 
 
 def test_a_strong_honest_input_is_kept(read):
