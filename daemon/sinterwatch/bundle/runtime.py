@@ -17,12 +17,16 @@ def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession
     # Idle threads otherwise spin, which costs more CPU than a small graph does.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
-        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base
         raise InputError(
             f"onnxruntime {onnxruntime.__version__} cannot load the bundle's graph "
             f"({' '.join(str(error).split())}): train again with this installation"
         ) from error
+    # It keeps a second copy of the weights, only to fall back to another provider.
+    session.disable_fallback()
+    session._model_bytes = None
+    return session
 
 
 def check_answers(what: str, answers: ArrayLike, known: ArrayLike, tolerance: float = 1e-4) -> None:

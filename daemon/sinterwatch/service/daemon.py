@@ -1,5 +1,6 @@
 """Wires the daemon's parts together, and runs them until it is told to stop."""
 
+import ctypes
 import logging
 import os
 import queue
@@ -77,6 +78,7 @@ class Daemon:
         with closing(self._lock), ExitStack() as cleanup:
             self._setup = load_setup(self._config)
             self._bundles = self._setup.bundles  # the last that were tried
+            _return_free_memory()
             with ExitStack() as inputs:
                 self._start(cleanup, inputs)
                 self._systemd.ready(self.overview())
@@ -239,6 +241,7 @@ class Daemon:
         start_logging(setup.config.log)
         self._archive.settings = setup.config.archive
         self._dispatcher.call(partial(self._dispatcher.apply, setup))
+        _return_free_memory()
         log.info("reloaded")
         self._metrics.reload(ok=True)
         return None
@@ -258,3 +261,8 @@ class Daemon:
         self._archive.flush()
         self._dispatcher.close()
         transport.close()
+
+
+def _return_free_memory() -> None:
+    """Loading a bundle frees tens of megabytes, which glibc would otherwise keep."""
+    ctypes.CDLL(None).malloc_trim(0)
