@@ -21,6 +21,7 @@ from sinterwatch.backup.folder import BackupFolder
 from sinterwatch.backup.run import back_up
 from sinterwatch.bundle.manifest import Manifest
 from sinterwatch.bundle.store import read_bundle, write_bundle
+from sinterwatch.cli.main import app
 from sinterwatch.config.load import load_config
 from sinterwatch.errors import InputError
 from sinterwatch.journal.journal import Journal
@@ -272,6 +273,19 @@ def test_a_full_disk_spares_the_earlier_backup_and_half_a_first_one_has_no_state
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+def test_a_disk_that_empties_a_renamed_folder_does_not_pass_for_a_backup(plant, monkeypatch):
+    def lossy_rename(folder, target):
+        shutil.rmtree(folder)
+        target.mkdir()
+        return target
+
+    monkeypatch.setattr(Path, "rename", lossy_rename)
+    with pytest.raises(InputError, match="the disk lost the files"):
+        plant.back_up()
+    plant.back_up()
+    assert restored(plant.out) == FIRST
+
+
 def wipe(plant):
     plant.journal.close()
     shutil.rmtree(plant.state)
@@ -325,6 +339,16 @@ def test_what_the_limits_delete_is_no_loss(plant):
     plant.config.write_text(CONFIG.replace("= 30", "= 400").replace("= 6", "= 2"))
     plant.back_up()
     assert restored(plant.out) == (1, "f0 f6", "f0", "v1")
+
+
+def test_what_a_full_journal_deletes_is_no_loss(plant):
+    plant.config.write_text(CONFIG.replace("keep_days = 30", "max_megabytes = 1"))
+    plant.back_up()
+    plant.add_verdicts(1500)
+    retention = Retention(plant.journal, load_config(plant.config).journal)
+    plant.journal.commit(lambda: retention.prune(time.time()))
+    plant.back_up()
+    assert restored(plant.out)[0] == 1000
 
 
 def test_damaged_and_missing_files_keep_their_good_copies_and_the_rest_is_backed_up(plant):
@@ -391,3 +415,11 @@ def test_a_folder_that_is_not_this_plants_backup_is_refused(plant, tmp_path):
     refused("upgrade sinterwatch")
     (plant.out / "backup.json").write_text("{}")
     refused("is damaged")
+
+
+def test_the_command_ends_with_status_1_if_a_file_was_not_backed_up(plant, capsys):
+    command = ["backup", "--config", str(plant.config), "--out", str(plant.out)]
+    assert not app(command, standalone_mode=False)
+    (plant.state / "models/strand/v1/model").write_bytes(b"")
+    assert app(command, standalone_mode=False) == 1
+    assert "Not backed up: the bundle" in capsys.readouterr().err

@@ -99,5 +99,6 @@ def test_root_leaves_no_file_of_its_own_in_the_state_folder(installed, monkeypat
             run(line)
     for line in ("tags", "export heats", "alarms try", "report --since 2020-01-01 --out r.html"):
         run(line)
+    run("backup --out backup")
     assert FrameArchive(state).usage().frames == 2
     assert {path.stat().st_uid for path in state.rglob("*")} == {NOBODY}

@@ -17,6 +17,7 @@ from sinterwatch import __version__
 from sinterwatch.disk.atomic import PARTIAL_SUFFIX, fsync, write_atomically
 from sinterwatch.disk.versions import check_json_version
 from sinterwatch.errors import InputError
+from sinterwatch.journal.database import FILE_NAME as JOURNAL
 from sinterwatch.journal.settings import JournalSettings
 from sinterwatch.messages.envelope import UtcTime
 
@@ -100,6 +101,11 @@ class BackupFolder:
     def finish(self, manifest: BackupManifest) -> None:
         if self.state.name != "state":
             self.state = self.state.rename(self.path / "state")
+            if not (self.state / JOURNAL).exists():  # seen with the fusefat driver
+                raise InputError(
+                    f"the disk lost the files of {self.state} when that folder was renamed: "
+                    "run the backup again, or use another disk"
+                )
         self.write_manifest(manifest)
 
 
