@@ -48,7 +48,7 @@ def test_an_open_page_tells_each_failure_and_recovers(start_daemon, browser, tmp
             assert all(cookie["secure"] for cookie in page.context.cookies())
 
         expect(tile.locator(".state.fault")).to_contain_text("no frames")
-        expect(page.get_by_alt_text("The live view, not current")).to_be_visible()
+        expect(page.get_by_alt_text("The live picture, not current")).to_be_visible()
         alarm = page.locator(".alarm", has_text="strand1/camera_fault")
         alarm.get_by_role("button", name="Acknowledge").click()
         expect(alarm).to_contain_class("acknowledged")

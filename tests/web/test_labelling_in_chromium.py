@@ -49,7 +49,7 @@ def test_a_double_click_labels_one_frame_and_the_gallery_corrects_it(page, plant
 
     page.get_by_role("link", name="Review and correct").click()
     page.get_by_label("Select all shown").check()
-    page.get_by_label("Label the 2 ticked as").fill("normal")
+    page.get_by_label("Label the 2 selected as").fill("normal")
     with page.expect_navigation():
         page.keyboard.press("Enter")
     assert labels.counts("strand1") == {"normal": 2}
