@@ -1,5 +1,6 @@
 import ssl
 import subprocess
+import weakref
 from urllib.parse import unquote
 
 import pytest
@@ -120,3 +121,18 @@ def test_of_two_that_claimed_at_once_the_later_exits(broker, tmp_path):
 def test_any_text_stays_one_topic_level(text):
     assert not set(escape_name(text)) & set("/+#\0\n\uffff")
     assert unquote(escape_name(text), errors="surrogatepass") == text
+
+
+def test_a_message_that_waits_does_not_keep_its_lost_connection(broker):
+    waiting = []
+    connection = Connection(MqttSettings(port=broker.port), "a", waiting.append, keep_session=True)
+    connection.open()
+    connection.subscribe(["bof/heats"])
+    broker.publish("sinterwatch/bof/heats", {})
+    while not waiting:
+        connection.poll(0.2)
+    connection.drop()
+    client = weakref.ref(connection.client)  # it closes its wake-up sockets only when it is freed
+    del connection
+    assert client() is None
+    waiting[0].ack()

@@ -16,7 +16,6 @@ _CEILING = 1.5  # in limits, so that a long bias is forgotten as fast as a short
 
 class Bias(NamedTuple):
     celsius: float  # the uncorrected model's mean miss over the latest readings
-    heats: int
     evidence: float  # 1 and over is a lasting bias, and 0 is none
 
 
@@ -33,4 +32,4 @@ def measure_bias(past: Sequence[PastHeat], deviation: float) -> Bias | None:
         hot = min(max(hot + miss - TOLERATED_CELSIUS, 0), _CEILING * limit)
         cold = min(max(cold - miss - TOLERATED_CELSIUS, 0), _CEILING * limit)
     latest = misses[-BIAS_HEATS:]
-    return Bias(float(latest.mean()), len(latest), max(hot, cold) / limit)
+    return Bias(float(latest.mean()), max(hot, cold) / limit)

@@ -9,6 +9,7 @@ import socket
 import struct
 import time
 import uuid
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -170,14 +171,16 @@ class Connection:
         repeated = retained or bool(message.dup)
         if backlog := not self._subscribed or time.monotonic() < self._backlog_until:
             self._backlog_until = time.monotonic() + BACKLOG_GAP_SECONDS
-        ack = partial(self._ack, message.mid, message.qos)
+        ack = partial(_ack, weakref.ref(self), message.mid, message.qos)
         self._receive(
             Delivery(topic, bytes(message.payload), retained, repeated, backlog, ack, message.qos)
         )
 
-    def _ack(self, mid: int, qos: int) -> None:
-        if not self.closed:
-            self.client.ack(mid, qos)
+
+def _ack(reference: weakref.ref[Connection], mid: int, qos: int) -> None:
+    """A message may wait for days, and must not keep a lost connection's sockets open."""
+    if (connection := reference()) and not connection.closed:
+        connection.client.ack(mid, qos)
 
 
 @contextmanager
