@@ -20,7 +20,7 @@ def test_each_converter_has_low_priority_alarms_that_clear_with_its_next_heat(ro
     assert room.heat(2, hot=0.7, converter="B") == ["bof-B/too_hot raised"]
     alarm = room["bof-A/too_cold"]
     assert alarm.priority == "low"
-    assert alarm.message.startswith("Heat 2 in converter A has a 60% chance of ending too cold")
+    assert alarm.message.startswith("The chance that heat 2 in converter A ends too cold is 60%")
     assert room.heat(3) == ["bof-A/too_cold cleared"]
     assert room["bof-B/too_hot"].active
 

@@ -57,7 +57,8 @@ class Senders:
                 _show_delays(what, listener, send, changes)
                 _show_cost(listener, daemon, send)
         send = self._nodes[0].write_value
-        _show_delays("OPC UA", _listen(broker, daemon, "opcua", send), send, changes // 8 * 2, 1)
+        listener = _listen(broker, daemon, "opcua", send)
+        _show_delays("OPC UA", listener, send, 2 * max(changes // 8, 1), poll_seconds=1)
 
     def _publish(self, gateway: Subscriber, value: int) -> None:
         numbers = range(TAGS_PER_SIGNAL * self._count)

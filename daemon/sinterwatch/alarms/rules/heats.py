@@ -230,8 +230,8 @@ def _explain(label: str, result: HeatResult, threshold: float) -> AlarmText:
     probability = result.probabilities[label]
     where = f" in converter {result.converter}" if result.converter else ""
     message = (
-        f"Heat {result.heat_id}{where} has a {probability:.0%} chance of ending "
-        f"{label.replace('_', ' ')}. The expected difference from its target is "
+        f"The chance that heat {result.heat_id}{where} ends {label.replace('_', ' ')} is "
+        f"{probability:.0%}. The expected difference from its target is "
         f"{result.expected_error_celsius:+.0f} °C."
     )
     if result.quality == "doubtful":

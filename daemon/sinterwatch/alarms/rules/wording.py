@@ -14,7 +14,7 @@ _SPEED_UP = "Look at the key frame. If it confirms this, increase the strand spe
 _USUAL_CLASS = re.compile(r"(under|over)[-_ ]?(sinter|burn|fir)?(ed|t|ing)?", re.IGNORECASE)
 
 _CAMERA_FAULTS = {
-    "no_frames": ("The camera sends no frames", "Check its power and its network link."),
+    "no_frames": ("The camera sends no frames", "Check the camera's power and network link."),
     "frozen": ("The picture is frozen", "Restart the camera."),
     "saturated": ("The picture is saturated", "Choose a higher temperature range."),
     "obscured": ("The view is obscured", "Check the window, the purge air and the aim."),
