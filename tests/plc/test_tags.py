@@ -41,6 +41,25 @@ def test_the_registers_say_what_the_overview_does():
     assert (later[5000], later[5001]) == (0, 32768)
 
 
+@pytest.mark.parametrize(
+    ("no_skill", "marks"),
+    [
+        ([], [0, 0, 0]),
+        (["within_8"], [0, 0, 0]),  # no tag depends on the inner tolerance
+        (["within_20", "too_hot"], [1, 0, 1]),
+        (["too_cold"], [0, 1, 0]),
+    ],
+)
+def test_a_probability_without_skill_is_marked(no_skill, marks):
+    plant = a_plant()
+    chances = {"within_8": 0.1, "within_20": 0.2, "too_cold": 0.7, "too_hot": 0.1}
+    update = {"time": plant.time, "probabilities": chances, "no_skill": no_skill}
+    result = heat_result(1).model_copy(update=update)
+    plant = replace(plant, bof=replace(plant.bof, latest={"A": result}))
+    assert [registers(plant)[each] for each in (5012, 5013, 5014)] == marks
+    assert [registers(plant, 11)[each] for each in (5012, 5013, 5014)] == [65535] * 3
+
+
 def test_estimated_temperatures_and_a_simulated_camera_are_marked():
     verdict = a_verdict()
     layer = verdict.red_layer.model_copy(update={"approximate": True})
@@ -116,7 +135,7 @@ def test_no_block_moves_unless_the_config_says_so(config):
         (
             "",
             "signals.x.register = 1002",
-            r"toml: cameras.a.signals.x: a register needs \[modbus\]",
+            r"toml: cameras.a.signals.x: a register needs a \[modbus\] section",
         ),
         ("[modbus]", "signals.x.register = 150", "signal x of a overlaps the block of camera a"),
         ("[modbus]", "signals.x.registr = 1002", "did you mean register"),

@@ -104,6 +104,9 @@ _CONVERTER = (
     Tag("heat_number", 8, "long", "The last digits of the heat's id, at most nine"),
     Tag("error_low", 10, "signed", "The error is above this with a probability of 90%", "°C", 10),
     Tag("error_high", 11, "signed", "The error is below this with a probability of 90%", "°C", 10),
+    Tag("no_skill.within", 12, "whole", "1 if the model cannot predict within: ignore result 1"),
+    Tag("no_skill.too_cold", 13, "whole", "1 if the model cannot predict too cold: ignore it"),
+    Tag("no_skill.too_hot", 14, "whole", "1 if the model cannot predict too hot: ignore it"),
     Tag("heat_id", None, "text", "The latest heat's id"),
 )
 _DAEMON = (

@@ -91,6 +91,9 @@ def _heat(result: HeatResult) -> Iterator[Field]:
     yield "too_cold", cold
     yield "too_hot", hot
     yield "doubtful", result.quality != "good"
+    *_, outer = (label for label in result.probabilities if label not in (TOO_COLD, TOO_HOT))
+    for name, label in (("within", outer), (TOO_COLD, TOO_COLD), (TOO_HOT, TOO_HOT)):
+        yield f"no_skill.{name}", label in result.no_skill
     yield "revision", result.revision
     yield "heat_id", result.heat_id
     if digits := re.sub("[^0-9]", "", result.heat_id):
