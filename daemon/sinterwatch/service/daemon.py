@@ -98,7 +98,14 @@ class Daemon:
         self._inbox.post(partial(self._journal.add_action, user, action, detail))
 
     def signals(self) -> list[Signal]:
-        return self._setup.config.signals
+        """Without their tables, whose results are in the journal.
+
+        A report that opened one on a share that hangs would block its thread, and then the stop.
+        """
+        return [
+            each._replace(settings=each.settings.model_copy(update={"table": None}))
+            for each in self._setup.config.signals
+        ]
 
     def configured_model(self, stream: str) -> Path | None:
         return self._setup.config.streams[stream].model

@@ -57,8 +57,9 @@ class PlantLinks:
         self._loops = stop.enter_context(ExitStack())
         stop.callback(lambda: supervisor.stop(*self._workers))
         stop.callback(stopping.set)
-        for signal in (each for each in config.signals if each.settings.table):
-            follow = partial(ResultTable(signal, self._post).follow, stopping)
+        self._tables = [ResultTable(s, self._post) for s in config.signals if s.settings.table]
+        for table in self._tables:
+            follow = partial(table.follow, stopping)
             threading.Thread(target=follow, name="laboratory-table", daemon=True).start()
         if clients := opcua_clients(config):
             loop = EventLoop()
@@ -71,7 +72,9 @@ class PlantLinks:
             listeners.add("opcua", config.opcua.listen, self._serve_opcua, retry=True)
 
     def follow(self, config: Config) -> None:
-        """Call this often. It takes up a reload, and gives each new converter its registers."""
+        """Call this often. It checks the tables, and follows reloads and new converters."""
+        for table in self._tables:
+            table.check()
         if not self._serving:
             return
         layout, bof = self._layout, self._dispatcher.overview({}).bof
