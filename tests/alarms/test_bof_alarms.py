@@ -147,6 +147,17 @@ def test_a_run_of_rejections_is_one_alarm(room):
     assert room.heat(2) == ["bof/rejections cleared"]
 
 
+def test_rejected_outcomes_hide_neither_rejected_heats_nor_silence(room):
+    heard = [room.tell("on_outcome", None, "end_temp is missing") for _ in range(5)]
+    assert heard == [[]] * 4 + [["bof/rejections raised"]]
+    assert room.wait(7200) == ["bof/silent_feed raised"]
+    room.command("acknowledge", "bof/rejections")
+    assert [room.reject() for _ in range(5)] == [[]] * 4 + [["bof/rejections raised"]]
+    assert "heat records" in room["bof/rejections"].message
+    room.heat(1)
+    assert room["bof/rejections"].active and "outcomes" in room["bof/rejections"].message
+
+
 def test_falling_accuracy_alarms_on_enough_heats_and_has_a_dead_band(room):
     def score(heats, brier):
         return room.tell("on_accuracy", heats, {"too_cold": brier}, {"too_cold": 0.2})

@@ -180,7 +180,7 @@ def test_heats_of_the_first_format_are_exported_and_followed_after_the_migration
     shop = Shop(tmp_path)
     shop.heat(6, now=1)
     assert [reading for *_, reading in shop.heats.recent("1", minute(2), 9)] == [1644, None]
-    assert shop.heats.fields(1) == ("1", '{"oxygen": 5}')
+    assert shop.heats.fields(1) == '{"oxygen": 5}'
     _, rows = export.heats(shop.journal.database, 0, float("inf"))
     assert [row[4:] for row in rows] == [(5, 1644), (6, None)]
 

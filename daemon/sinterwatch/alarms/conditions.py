@@ -73,7 +73,7 @@ CONDITIONS = {
     ),
     "rejections": Condition(
         "medium",
-        "Heat records rejected",
+        "Heat records or outcomes rejected",
         "Read the topic bof/rejected, and out_of_range in the results. Correct the sender or the "
         "[bof] settings.",
     ),

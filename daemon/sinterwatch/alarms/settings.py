@@ -71,8 +71,8 @@ class AlarmSettings(Settings):
     rejections_in_a_row: int = Field(
         default=5,
         ge=1,
-        description="This many unusable heat records in a row, from one converter or from all, "
-        "raise `rejections`.",
+        description="This many unusable heat records or rejected outcomes in a row, from one "
+        "converter or from all, raise `rejections`.",
     )
     accuracy_heats: int = Field(
         default=50,

@@ -92,6 +92,13 @@ class AlarmSystem:
             self._bof.on_rejection(rejection, now)
         return self._table.take_transitions()
 
+    def on_outcome(
+        self, converter: str | None, refusal: str | None, now: datetime
+    ) -> list[Transition]:
+        if self._bof:
+            self._bof.on_outcome(converter, refusal, now)
+        return self._table.take_transitions()
+
     def on_collected(self, converter: str | None, now: datetime) -> list[Transition]:
         if self._bof:
             self._bof.on_collected(converter, now)

@@ -58,6 +58,19 @@ class HeatStore:
             return 1
         return None if last.inputs == inputs else last.number + 1
 
+    def name_converter(self, heat_id: str, converter: str, when: datetime) -> int | None:
+        """Move a heat that is stored without a converter to this one. Gives its last revision."""
+        key = {"heat_id": heat_id, "converter": converter, "time": when.timestamp()}
+        last = self._first(key, "converter = ''", DATED_NEAR, order="seq DESC")
+        if last is None or self._first(key, SAME_CONVERTER, DATED_NEAR):
+            return None
+        rows = f"SELECT seq FROM heats WHERE heat_id = :heat_id AND converter = '' AND {DATED_NEAR}"
+        for table, column in (("outcomes", "prediction"), ("heats", "seq")):
+            self._journal.database.execute(
+                f"UPDATE {table} SET converter = :converter WHERE {column} IN ({rows})", key
+            )
+        return last.number
+
     def add(
         self, result: HeatRevision, inputs: str, target: float | None, fields: str | None = None
     ) -> None:
@@ -166,12 +179,11 @@ class HeatStore:
     def has_readings(self) -> bool:
         return self._journal.database.execute("SELECT 1 FROM outcomes LIMIT 1").fetchall() != []
 
-    def fields(self, seq: int) -> tuple[str | None, str]:
-        """A revision's converter, and its fields as JSON."""
+    def fields(self, seq: int) -> str:
+        """A revision's fields as JSON."""
         return self._journal.database.execute(
-            "SELECT nullif(converter, ''), coalesce(fields, inputs) FROM heats WHERE seq = ?",
-            (seq,),
-        ).fetchone()
+            "SELECT coalesce(fields, inputs) FROM heats WHERE seq = ?", (seq,)
+        ).fetchone()[0]
 
     def joined(self, count: int) -> list[tuple[HeatResult, float]]:
         """The latest predictions that have a reading, each with its true error in °C."""

@@ -68,6 +68,47 @@ def test_a_heat_s_messages_give_one_record_in_any_order(core):
     assert [row["hm_ti"] for row in exported(core)[1:]] == [0.08] * 6
 
 
+@pytest.mark.parametrize("repeated", [False, True])
+@pytest.mark.parametrize("has_model", [False, True])
+def test_a_heat_whose_converter_is_named_late_stays_one_heat(
+    tmp_path, sim_bof_bundle, has_model, repeated
+):
+    section = bof_section(sim_bof_bundle) if has_model else "[bof]\n"
+    core = Core(tmp_path, section + MERGING, HeatStream)
+    (heat,) = heat_records(1)
+    key = {"heat_id": heat["heat_id"]}
+    send(core, heat | {"event": "blow_end", "converter": None})
+    send(core, key | {"end_temp": 1650}, "outcomes")
+    for _ in range(2):
+        send(core, key | {"converter": "A"}, repeated=repeated)
+    send(core, key | {"end_temp": 1655, "converter": "A", "corrected": True}, "outcomes")
+    assert [(row["converter"], row["end_temp"]) for row in exported(core)] == [("A", 1655)]
+    results = [(each["converter"], each["revision"]) for each in sent(core, "results")]
+    assert results == ([(None, 1), ("A", 2)] if has_model else [])
+
+    send(core, heat | {"event": "blow_end", "converter": "B"})
+    assert sorted(row["converter"] for row in exported(core)) == ["A", "B"]
+
+
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_a_late_name_moves_the_latest_result_and_its_alarm(core, overtaken):
+    core.setup.classifier.alarm_thresholds = {"too_cold": 0}
+    named = {"event": "blow_end", "converter": "A", "time": None}
+    first, second, third = (each | named for each in heat_records(3))
+    send(core, first)
+    send(core, second | {"converter": None})
+    if overtaken:
+        send(core, third)
+    send(core, {"heat_id": second["heat_id"], "converter": "A"})
+    expected = {"A": third, "default": second} if overtaken else {"A": second}
+    latest = core.dispatcher.overview({}).bof.latest
+    assert {name: each.heat_id for name, each in latest.items()} == {
+        name: each["heat_id"] for name, each in expected.items()
+    }
+    assert core.alarm("bof-A/too_cold").evidence["heat_id"] == expected["A"]["heat_id"]
+    assert core.alarm("bof/too_cold").active == overtaken
+
+
 def test_a_field_that_the_model_does_not_use_is_kept_unless_it_follows_the_reading(core):
     (heat,) = heat_records(1)
     key = {"heat_id": heat["heat_id"]}

@@ -102,6 +102,29 @@ def test_rejections_are_counted_for_their_converter(core, fault):
     assert "bof/rejections" in active(core)
 
 
+@pytest.mark.parametrize(("bad", "good"), [(None, []), ("B", []), ("B", ["A"])])
+def test_rejected_outcomes_alarm_although_the_heats_are_good(core, bad, good):
+    def send(record, converter, end_temp):
+        outcome = {"heat_id": record["heat_id"], "converter": converter, "end_temp": end_temp}
+        core.step(RecordsInput("outcomes", json.dumps(outcome).encode(), "key"))
+        core.step()
+
+    for record in heat_records(5):
+        assert "bof/rejections" not in active(core)
+        send(record, bad, 1923)  # in kelvin
+        core.step(heats([record | {"converter": name} for name in (bad, *good)]))
+        for name in good:
+            send(record, name, 1650)
+    core.step()
+    core.alarms.restore()
+    core.step()
+    alarm = core.alarm("bof/rejections")
+    assert alarm.active and "5 or more outcomes in a row" in alarm.message
+    assert "1923 is implausible" in alarm.evidence["reason"]
+    send(record, bad, 1650)
+    assert "bof/rejections" not in active(core)
+
+
 @pytest.mark.parametrize(("limit", "value"), [("MAX_MESSAGES", 2), ("MAX_BYTES", 2500)])
 def test_overflow_drops_only_what_is_not_durable_and_says_so(core, monkeypatch, limit, value):
     monkeypatch.setattr(f"sinterwatch.service.streams.waiting_records.{limit}", value)

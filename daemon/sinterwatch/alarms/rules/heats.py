@@ -33,6 +33,8 @@ class HeatMemory:
     latest: dict[str, LatestHeat] = field(default_factory=dict)  # by source
     rejections: int = 0  # unusable records since any converter's last good one
     unusable: UnusableHeats = field(default_factory=UnusableHeats)
+    rejected_outcomes: int = 0  # the same two for outcomes, which a good heat must not reset
+    unusable_outcomes: UnusableHeats = field(default_factory=UnusableHeats)
     no_skill: list[str] = field(default_factory=list)
     drift: DriftMemory = field(default_factory=DriftMemory)
 
@@ -85,6 +87,10 @@ class HeatRules:
             self.silence.started = now
             table.clear(f"{BOF}/silent_feed", now)
 
+        nameless = self._nameless_revision(result)
+        if nameless:  # the heat is no younger for having got its converter's name
+            time = min(time, nameless.time)
+            late = (now - time).total_seconds() > table.settings.late_heat_seconds
         source = self._source(result.converter, now)
         latest = memory.latest.get(source)
         if latest is None:
@@ -93,17 +99,21 @@ class HeatRules:
         elif source == BOF and latest.converter != result.converter:
             latest = None
         same_heat = latest is not None and latest.heat_id == result.heat_id
-        if latest and not same_heat and (time < latest.time <= now or result.revision > 1):
+        seen_before = result.revision > 1 and not nameless
+        if latest and not same_heat and (time < latest.time <= now or seen_before):
             return  # a result for an earlier heat says nothing about the one in the converter
+        if nameless:
+            nameless.converter = result.converter
         memory.latest[source] = LatestHeat(result.heat_id, time, now, result.converter)
         for label in HEAT_CONDITIONS:
             name, shared = f"{source}/{label}", f"{BOF}/{label}"
-            if source != BOF and self._stands_for(shared, result.converter):
+            moves = nameless is not None and self._stands_for(shared, None)
+            if moves or (source != BOF and self._stands_for(shared, result.converter)):
                 table.clear(shared, now)  # it has got a source of its own since
             threshold = None if label in result.no_skill else thresholds.get(label)
             point, standing = table.points[name], self._stands_for(name, result.converter)
             revised = standing and point.alarm.evidence.get("heat_id") == result.heat_id
-            too_late = late and not revised
+            too_late = late and not (revised or moves)
             if threshold is None or result.probabilities[label] < threshold or too_late:
                 if standing:
                     table.clear(name, now)
@@ -121,6 +131,16 @@ class HeatRules:
 
     def on_rejection(self, rejection: Rejection, now: datetime) -> None:
         self._on_unusable(rejection.converter, rejection.reason, now)
+
+    def on_outcome(self, converter: str | None, refusal: str | None, now: datetime) -> None:
+        memory, limit = self.memory, self._table.settings.rejections_in_a_row
+        if refusal:
+            memory.rejected_outcomes = min(memory.rejected_outcomes + 1, limit)
+            memory.unusable_outcomes.add(converter, refusal[:MAX_TEXT], now)
+        else:
+            memory.rejected_outcomes = 0
+            memory.unusable_outcomes.on_good_heat(converter, limit)
+        self._judge_runs(now)
 
     def on_accuracy(
         self, heats: int, brier: Mapping[str, float], base_brier: Mapping[str, float], now: datetime
@@ -160,6 +180,7 @@ class HeatRules:
     def clock_stepped(self, step: timedelta) -> None:
         self.silence.started += step
         self.memory.unusable.clock_stepped(step)
+        self.memory.unusable_outcomes.clock_stepped(step)
         for latest in self.memory.latest.values():
             latest.time += step
             latest.arrived += step
@@ -173,23 +194,29 @@ class HeatRules:
         memory, limit = self.memory, self._table.settings.rejections_in_a_row
         memory.rejections = min(memory.rejections + 1, limit)
         memory.unusable.add(converter, reason[:MAX_TEXT], now)
-        self._judge_runs(now, reason[:MAX_TEXT])
+        self._judge_runs(now)
 
-    def _judge_runs(self, now: datetime, reason: str = "") -> None:
-        limit = self._table.settings.rejections_in_a_row
-        runs = self.memory.unusable.reaching(limit, now)
-        if not runs and self.memory.rejections < limit:
-            self._table.release(REJECTIONS, now)
+    def _judge_runs(self, now: datetime) -> None:
+        table, memory, limit = self._table, self.memory, self._table.settings.rejections_in_a_row
+        text = _explain_runs("heats", memory.rejections, memory.unusable, limit, now)
+        text = text or _explain_runs(
+            "outcomes", memory.rejected_outcomes, memory.unusable_outcomes, limit, now
+        )
+        if text is None:
+            table.release(REJECTIONS, now)
             return
-        converters = [name for name in runs if name != NAMELESS]
-        if converters:
-            which = f" in a row from converter {', '.join(converters)}"
+        alarm = table.points[REJECTIONS].alarm
+        is_news = alarm.evidence.get("kind", "heats") != text.evidence["kind"]
+        if is_news and alarm.state == "acknowledged":  # the operator has seen only the other fault
+            table.raise_alarm(REJECTIONS, text, now)
         else:
-            which = " in a row" if self.memory.rejections >= limit else " without a converter"
-        message = f"{limit} or more heat records{which} were rejected or far out of range."
-        reason = next((run.reason for run in runs.values()), reason)
-        text = alarm_text("rejections", message, reason=reason, converters=converters)
-        self._table.hold(REJECTIONS, text, now)
+            table.hold(REJECTIONS, text, now)
+
+    def _nameless_revision(self, result: HeatResult) -> LatestHeat | None:
+        """The same heat under `bof`, if this revision is the first to name its converter."""
+        heat = self.memory.latest.get(BOF)
+        is_same = heat and (heat.heat_id, heat.converter) == (result.heat_id, None)
+        return heat if is_same and result.converter and result.revision > 1 else None
 
     def _source(self, converter: str | None, now: datetime) -> str:
         """Converters' names come from the feed, which may send anything, so they are bounded."""
@@ -224,6 +251,29 @@ class HeatRules:
         if self._late_heats:
             message += f" {self._late_heats} arrived late. Check the sender's clock and time zone."
         return alarm_text("silent_feed", message, limit_seconds=limit, late_heats=self._late_heats)
+
+
+def _explain_runs(
+    kind: str, in_a_row: int, unusable: UnusableHeats, limit: int, now: datetime
+) -> AlarmText | None:
+    """None unless too many were unusable. `in_a_row` counts those of all converters together."""
+    runs = unusable.reaching(limit, now)
+    if not runs and in_a_row < limit:
+        return None
+    converters = [name for name in runs if name != NAMELESS]
+    if converters:
+        which = f"in a row from converter {', '.join(converters)}"
+    else:
+        which = "in a row" if in_a_row >= limit else "without a converter"
+    if kind == "heats":
+        message = f"{limit} or more heat records {which} were rejected or far out of range."
+    else:
+        message = (
+            f"{limit} or more outcomes {which} were rejected. "
+            "The correction and the bias alarm need them."
+        )
+    reason = next((run.reason for run in runs.values()), unusable.last_reason)
+    return alarm_text("rejections", message, kind=kind, reason=reason, converters=converters)
 
 
 def _explain(label: str, result: HeatResult, threshold: float) -> AlarmText:

@@ -1,4 +1,4 @@
-"""Runs of heat records that were rejected, or too far out of range to alarm on.
+"""Runs of heat records or outcomes that were rejected, or too far out of range to alarm on.
 
 Each converter has a run of its own, so that one that is fine cannot hide one that is not.
 """
@@ -23,9 +23,10 @@ class UnusableRun:
 @dataclass
 class UnusableHeats:
     runs: dict[str, UnusableRun] = field(default_factory=dict)
+    last_reason: str = ""
 
     def add(self, converter: str | None, reason: str, now: datetime) -> None:
-        name = converter or NAMELESS
+        name, self.last_reason = converter or NAMELESS, reason
         if (run := self.runs.get(name)) is None:
             if len(self.runs) >= MAX_RUNS:
                 del self.runs[min(self.runs, key=lambda n: (self.runs[n].count, self.runs[n].time))]

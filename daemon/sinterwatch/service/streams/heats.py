@@ -208,8 +208,7 @@ class HeatStream:
 
     def _keep(self, item: RecordsInput, record: HeatRecord) -> str:
         fields = stored_fields(record, {})
-        identity = (record.heat_id, record.converter or "", record.time or utc_now())
-        if not (revision := self._heats.next_revision(*identity, fields, repeated=item.repeated)):
+        if not (revision := self._next_revision(record, utc_now(), fields, item)):
             return "duplicate"
         heat = HeatRevision(
             instance=self._setup.instance,
@@ -234,8 +233,7 @@ class HeatStream:
             return BadRecord(result.reason, record.heat_id, record.converter, incomplete)
         inputs = classifier.known_inputs(record)
         text, fields = json.dumps(inputs, ensure_ascii=False), stored_fields(record, inputs)
-        identity = (record.heat_id, record.converter or "", record.time or result.time)
-        revision = self._heats.next_revision(*identity, text, repeated=item.repeated)
+        revision = self._next_revision(record, result.time, text, item)
         if revision is None:
             self._heats.update_fields(record, now, text, fields)
             return "duplicate"
@@ -253,6 +251,16 @@ class HeatStream:
             self._alarms.notify(AlarmSystem.on_heat, dated, thresholds, implausible)
         return "scored"
 
+    def _next_revision(
+        self, record: HeatRecord, now: datetime, inputs: str, item: RecordsInput
+    ) -> int | None:
+        identity = (record.heat_id, record.converter or "", record.time or now)
+        settings = self._setup.config.bof
+        is_merged = settings and settings.score_when is not None
+        if is_merged and record.converter and (last := self._heats.name_converter(*identity)):
+            return last + 1  # also with the same inputs, since the converter changes the result
+        return self._heats.next_revision(*identity, inputs, repeated=item.repeated)
+
     def _dated(self, result: HeatResult) -> HeatResult:
         """A record that waited at the broker, with no time of its own, may be as old as the gap."""
         heard_until = self._work.journal.get_value("heats_heard_until")
@@ -266,6 +274,7 @@ class HeatStream:
         if reason := REFUSED_READINGS.get(status):
             return BadRecord(reason, outcome.heat_id, outcome.converter)
         self._accuracy_is_old = True
+        self._alarms.notify(AlarmSystem.on_outcome, outcome.converter, None)
         return status
 
     def _reject(self, record: BadRecord, key: str, item: RecordsInput) -> str:
@@ -277,6 +286,8 @@ class HeatStream:
         self._work.journal.add_answer(key, rejection.model_dump_json())
         if item.kind == "heats":
             self._alarms.notify(AlarmSystem.on_rejection, rejection)
+        else:
+            self._alarms.notify(AlarmSystem.on_outcome, record.converter, record.reason)
         return "rejected"
 
     def _publish_rejection(self, record: BadRecord) -> Rejection:

@@ -34,6 +34,7 @@ class PastHeats:
         self._heats, self._classifier = heats, classifier
         self._categories = {each.name for each in classifier.manifest.categories}
         # The number and time are in the key since a discarded commit gives its `seq` back.
+        # The converter is, since a heat may get it later.
         self._scored = lru_cache(MAX_CONVERTERS * WINDOW)(self._score)
         self._past_heat = lru_cache(MAX_CONVERTERS * WINDOW)(self._with_miss)
 
@@ -42,13 +43,14 @@ class PastHeats:
         if not self._heats.has_readings():
             return []
         recent = self._heats.recent(record.converter, record.time or now, WINDOW + 1)
-        return [self._past_heat(each) for each in recent if each[1] != record.heat_id]
+        others = (each for each in recent if each[1] != record.heat_id)
+        return [self._past_heat(record.converter, each) for each in others]
 
     def drift(self, converter: str | None, until: datetime) -> Drift:
         recent = self._heats.recent(converter, until, WINDOW)
-        past = list(map(self._past_heat, recent))
+        past = [self._past_heat(converter, each) for each in recent]
         bias = measure_bias(past, self._classifier.corrector.deviation)
-        latest = [self._scored(*each[:3]) for each in recent[-CATEGORY_HEATS:]]
+        latest = [self._scored(converter, *each[:3]) for each in recent[-CATEGORY_HEATS:]]
         new = [each.new_categories for each in latest if each and each.new_categories]
         names = Counter(name for names in new for name in names)
         return Drift(
@@ -58,15 +60,14 @@ class PastHeats:
             [name for name, _ in names.most_common(3)],
         )
 
-    def _with_miss(self, heat: RecentHeat) -> PastHeat:
+    def _with_miss(self, converter: str | None, heat: RecentHeat) -> PastHeat:
         seq, heat_id, time, end_temp = heat
-        if end_temp and (scored := self._scored(seq, heat_id, time)):
+        if end_temp and (scored := self._scored(converter, seq, heat_id, time)):
             return PastHeat(scored.features, end_temp - scored.expected_celsius)
         return _UNREAD
 
-    def _score(self, seq: int, heat_id: str, _time: float) -> _Scored | None:
-        converter, fields = self._heats.fields(seq)
-        record = HeatRecord(heat_id, converter, None, json.loads(fields))
+    def _score(self, converter: str | None, seq: int, heat_id: str, _time: float) -> _Scored | None:
+        record = HeatRecord(heat_id, converter, None, json.loads(self._heats.fields(seq)))
         if isinstance(score := self._classifier.score_record(record), str):
             return None
         values = self._classifier.known_inputs(record)
