@@ -1,4 +1,4 @@
-"""What the installer refuses. Whole installs need a package index: see `tools/bench install`."""
+"""What the installer refuses. Whole installs need a package index: see `tools/test-systemd`."""
 
 import hashlib
 import os
@@ -39,6 +39,11 @@ def refusal(kit, *options, python="/usr/bin/python3"):
 def test_a_damaged_kit_is_refused(kit):
     (kit / "model.safetensors").write_bytes(b"weigh")
     assert "The kit is damaged" in refusal(kit)
+
+
+def test_an_installer_without_its_kit_is_refused(kit):
+    (kit / "SHA256SUMS").unlink()
+    assert "copy the whole kit" in refusal(kit)
 
 
 def test_a_kit_for_another_platform_is_refused(kit):

@@ -1,7 +1,8 @@
-"""Both ways of installing, and an upgrade, each into an empty prefix, from the last commit.
+"""Both ways of installing, each into an empty prefix, and a reinstallation, from the last commit.
 
 It needs root, a package index and the weights. No systemd is started: the unit's command is run as
 the unit's user, and must say that it is ready on a socket of ours, and then publish a verdict.
+`tools/test-systemd` tests the unit itself, and an upgrade.
 """
 
 import os
@@ -10,10 +11,13 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psutil
+
+from sinterwatch import __version__
 from tests.support.broker import WAIT_SECONDS, Broker, free_port
 from tests.support.plant import STATE
 from tools.benchmarks._common import show
@@ -43,7 +47,8 @@ def as_the_service(root: Path, **variables: object) -> list[str]:
     return [*user, "env", "-i", *(f"{name}={value}" for name, value in variables.items())]
 
 
-def see_it_run(root: Path) -> None:
+def see_it_run(root: Path, meanwhile: Callable[[], None] | None = None) -> None:
+    """After `meanwhile`, the daemon must still be able to start a capture process."""
     unit = (root / "etc/systemd/system/sinterwatch.service").read_text()
     command = re.search("^ExecStart=(.*)", unit, re.MULTILINE)[1].split()
     command = [f"{root}{word}" if word.startswith("/") else word for word in command]
@@ -71,6 +76,13 @@ def see_it_run(root: Path) -> None:
                 deadline = time.monotonic() + WAIT_SECONDS
                 while not listener.bodies(STATE, lambda verdict: verdict["red_layer"]):
                     assert b"WATCHDOG=1" in systemd.recv(4096) and time.monotonic() < deadline
+                if meanwhile:
+                    meanwhile()
+                    (capture,) = psutil.Process(daemon.pid).children()
+                    capture.kill()
+                    listener.wait_for(STATE, quality="camera_fault")
+                    listener.heard.clear()
+                    listener.wait_for(STATE, lambda verdict: verdict["red_layer"])
             finally:
                 daemon.terminate()
         assert daemon.returncode == 0
@@ -106,11 +118,8 @@ def run(quick: bool) -> None:
 
         home, config = online / "opt/sinterwatch", online / "etc/sinterwatch/sinterwatch.toml"
         config.write_text(edited := config.read_text() + "# The plant's own.\n")
-        old = (home / "current").readlink()
-        with timed("an upgrade from the kit, to the first verdict"):
-            call(*CLOSED_NETWORK, kit / "install", "--root", online)
-            see_it_run(online)
+        with timed("the same version again beside a running daemon, to its next verdict"):
+            see_it_run(online, lambda: call(*CLOSED_NETWORK, kit / "install", "--root", online))
         assert config.read_text() == edited
-        assert (home / "previous").readlink() == old != (home / "current").readlink()
-        call("ln", "-sfn", old, home / "current")
-        see_it_run(online)
+        assert (home / "current").resolve().name == f"{__version__}_2"
+        assert not (home / "previous").exists()
