@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 
 # No test may find the config of a service that is installed on this machine.
 os.environ["SINTERWATCH_CONFIG"] = "/nonexistent/sinterwatch.toml"
+collect_ignore = ["systemd"]  # they take minutes: see tools/test-systemd
 
 DATA = Path(os.environ.get("TEST_DATA_DIR", Path(__file__).parents[2] / "shared" / "data"))
 
