@@ -182,7 +182,7 @@ class ArchiveWriter:
         short = free - size < settings.min_free_gigabytes * GIGABYTE
         if short and not self._prune(1, 0, live_too=offer.live, pinned_too=offer.pinned):
             raise InputError(
-                f"the disk has under {settings.min_free_gigabytes:g} GB free: "
+                f"the disk has less than {settings.min_free_gigabytes:g} GB free: "
                 "free some space, or reduce archive.min_free_gigabytes"
             )
 

@@ -160,8 +160,8 @@ def _check_classes(frames: Sequence[Labelled], normal: str) -> None:
         raise InputError(f"every labelled frame is {classes[0]!r}: label some of another class")
     if sum(frame.label.name == normal for frame in frames) < MIN_CLASS_FRAMES:
         raise InputError(
-            f"under {MIN_CLASS_FRAMES} frames are labelled {normal!r}, so the daemon would refuse "
-            "the bundle: label more, "
+            f"fewer than {MIN_CLASS_FRAMES} frames are labelled {normal!r}, "
+            "so the daemon would refuse the bundle: label more, "
             f"or set the camera's `normal` to one of {', '.join(map(repr, classes))}"
         )
 

@@ -21,8 +21,8 @@ def thin_classes(scored_frames: Mapping[str, int], episodes: Mapping[str, int]) 
     alike = [f"{name} ({n})" for name, n in episodes.items() if 0 < n < MIN_EPISODES]
     findings = {
         "Not validated at all, because no frame of the class was scored": unscored,
-        f"Too few to validate, with under {MIN_SCORED_FRAMES} frames scored": few,
-        f"Under {MIN_EPISODES} independent episodes, so the scores may be too high. Label frames"
-        " from other days": alike,
+        f"Too few to validate, with fewer than {MIN_SCORED_FRAMES} frames scored": few,
+        f"Fewer than {MIN_EPISODES} independent episodes, so the scores may be too high. Label"
+        " frames from other days": alike,
     }
     return [f"{finding}: {', '.join(names)}" for finding, names in findings.items() if names]
