@@ -67,8 +67,8 @@ def test_the_power_rises_only_when_a_poor_learner_measurably_spoils_the_vote():
 
 
 def test_the_best_of_a_learners_candidates_is_kept():
-    ensemble = fit(estimators={"logistic": [LogisticRegression(C=c) for c in (1e-6, 1, 1e-4)]})
-    assert ensemble.estimators_["logistic"].C == 1
+    ensemble = fit(estimators={"logistic": [LogisticRegression(alpha=a) for a in (1e6, 1, 1e4)]})
+    assert ensemble.estimators_["logistic"].alpha == 1
 
 
 def test_balancing_finds_more_of_the_rare_class():
@@ -101,3 +101,13 @@ def test_a_class_with_one_episode_is_learnt_and_reported_as_not_validated():
     ensemble = GDMEnsemble(estimators=QUICK).fit(rows, y, np.arange(len(y)) // 8)
     assert ensemble.unvalidated_classes_.tolist() == [2]
     assert ensemble.predict([[12, 12]]).tolist() == [2]
+
+
+@pytest.mark.parametrize("learner", [KNeighborsClassifier(), SVC()])
+def test_a_calibrated_learner_answers_as_it_did_when_it_was_weighed(learner):
+    every = np.arange(300)
+    ensemble = fit(estimators={"one": learner}, class_weight="balanced", cv=[(every, every)])
+    assert ensemble.memberships(X[TRAIN]) == pytest.approx(ensemble.validation_proba_)
+    assert ensemble.classes_[ensemble.estimators_["one"].predict(X[TEST])].tolist() == list(
+        ensemble.predict(X[TEST])
+    )

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from sinterwatch.learn import GDMEnsemble, learners, vote
+from sinterwatch.learn.platt import Sigmoids
 from sinterwatch.learn.sampling import Fold, make_folds
 from tools.benchmarks._common import show
 from tools.benchmarks._learning import have_data, read_uci
@@ -54,11 +55,11 @@ def tuned_svc(train: np.ndarray, y: np.ndarray, test: np.ndarray, folds: list[Fo
     truth = np.concatenate([y[held] for _, held in folds])
     trials = []
     for setting, by_fold in held_out.items():
-        calibration = learners.fit_calibration(scores := np.vstack(by_fold), truth, None)
-        brier = vote.brier_scores(calibration.predict_proba(scores), truth).mean()
+        calibration = Sigmoids.fit(scores := np.vstack(by_fold), truth, None)
+        brier = vote.brier_scores(calibration.probabilities(scores), truth).mean()
         trials.append((brier, setting, calibration))
     _, (gamma, c), calibration = min(trials, key=lambda trial: trial[0])
-    return calibration.predict_proba(svc_scores(train, y, test, gamma, (c,))[0])
+    return calibration.probabilities(svc_scores(train, y, test, gamma, (c,))[0])
 
 
 def accuracies(name: str) -> dict[str, float]:

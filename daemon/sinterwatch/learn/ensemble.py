@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sinterwatch.learn import checks, learners, vote
 from sinterwatch.learn.learners import Classifier
+from sinterwatch.learn.platt import Sigmoids
 from sinterwatch.learn.sampling import Fold, make_folds
 
 # Validation takes no further fold once it has this many rows, and this many of every class.
@@ -24,7 +25,7 @@ class _LearnerTrial:
     """A candidate learner, and how it did on the validation rows."""
 
     learner: Classifier
-    calibration: Classifier | None
+    calibration: Sigmoids | None
     memberships: np.ndarray
     brier: float
 
@@ -106,7 +107,7 @@ class GDMEnsemble(ClassifierMixin, BaseEstimator):
             best = min(trials, key=lambda trial: trial.brier)
             fitted = learners.fit_learner(best.learner, features, codes, row_weights, seed)
             if best.calibration is not None:
-                fitted = learners.attach(best.calibration, fitted)
+                fitted = learners.CalibratedLearner(fitted, best.calibration)
             self.estimators_[name] = fitted
             memberships.append(best.memberships)
         self.validation_proba_ = np.array(memberships)
@@ -197,8 +198,8 @@ def _validate(
     rows = np.concatenate([held for _, held in folds])
     memberships, calibration = np.vstack(outputs), None
     if calibrate:
-        calibration = learners.fit_calibration(memberships, y[rows], weights_of(rows))
-        memberships = calibration.predict_proba(memberships)
+        calibration = Sigmoids.fit(memberships, y[rows], weights_of(rows))
+        memberships = calibration.probabilities(memberships)
     errors = vote.brier_scores(memberships, y[rows])
     return _LearnerTrial(
         learner, calibration, memberships, np.average(errors, weights=weights_of(rows))

@@ -1,16 +1,18 @@
 """GDM-EL's base learners: the default five, and how one is fitted and made to give memberships."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.calibration import CalibratedClassifierCV
+from sklearn.base import clone
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import has_fit_parameter
+
+from sinterwatch.learn.platt import Sigmoids
 
 Classifier = Any  # scikit-learn ships no types
 
@@ -29,7 +31,9 @@ def default_learners(X: np.ndarray, min_rows: int, n_trees: int) -> dict[str, li
     return {
         "svm": [SVC(C=c, gamma=g / variance) for c, g in ((1, 1), (10, 0.25), (10, 1), (10, 3))],
         "adaboost": [AdaBoostClassifier(tree, n_estimators=(n_trees + 1) // 2, learning_rate=0.3)],
-        "logistic": [LogisticRegression(C=c / variance, solver="newton-cg") for c in (1, 30, 1000)],
+        "logistic": [
+            LogisticRegression(alpha=variance / c, solver="newton-cg") for c in (1, 30, 1000)
+        ],
         "neighbours": [
             KNeighborsClassifier(k, algorithm="brute")
             for k in sorted({min(k, min_rows) for k in (3, 8, 20)})
@@ -61,39 +65,26 @@ def needs_calibration(learner: Classifier, weighted: bool) -> bool:
 
 
 def raw_scores(learner: Classifier, X: np.ndarray) -> np.ndarray:
-    """What `CalibratedClassifierCV` reads from a learner: one column for two classes."""
+    """What Platt scaling reads from a learner: one column for two classes."""
     if hasattr(learner, "decision_function"):
         return learner.decision_function(X).reshape(len(X), -1)
     probabilities = learner.predict_proba(X)
     return probabilities[:, 1:] if probabilities.shape[1] == 2 else probabilities
 
 
-def fit_calibration(
-    scores: np.ndarray, y: np.ndarray, row_weights: np.ndarray | None
-) -> CalibratedClassifierCV:
-    """Platt's sigmoids, on `raw_scores` that were already held out: no learner is fitted again."""
-    rows = np.arange(len(y))
-    calibration = CalibratedClassifierCV(_GivenScores(), cv=[(rows, rows)], ensemble=False)
-    return calibration.fit(scores, y, sample_weight=row_weights)
+@dataclass(frozen=True)
+class CalibratedLearner:
+    """A fitted learner whose `raw_scores` become probabilities."""
 
+    learner: Classifier
+    sigmoids: Sigmoids
 
-def attach(calibration: CalibratedClassifierCV, learner: Classifier) -> CalibratedClassifierCV:
-    """Put the fitted learner in front of the sigmoids. The result exports to ONNX as it is."""
-    calibration.estimator = calibration.calibrated_classifiers_[0].estimator = learner
-    calibration.n_features_in_ = learner.n_features_in_
-    calibration.cv = None
-    return calibration
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.learner.classes_
 
-
-class _GivenScores(ClassifierMixin, BaseEstimator):
-    """A classifier whose input is its decision function."""
-
-    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        self.classes_ = np.unique(y)
-        return self
-
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        return X[:, 0] if X.shape[1] == 1 else X
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.sigmoids.probabilities(raw_scores(self.learner, X))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[(X[:, 0] > 0).astype(int) if X.shape[1] == 1 else X.argmax(axis=1)]
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]

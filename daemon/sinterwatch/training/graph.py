@@ -26,6 +26,12 @@ class Graph:
         self.nodes.append(helper.make_node(operator, names, [output or name], name, **fields))
         return output or name
 
+    def top_indices(self, values: str, count: int) -> str:
+        """The columns of each row's largest values. `add` cannot, as TopK has two results."""
+        name = self.add("TopK", values, np.array([count]))
+        self.nodes[-1].output.append(indices := f"{name}_indices")
+        return indices
+
     def model(
         self, inputs: Mapping[str, Sequence[int | None]], outputs: Sequence[str]
     ) -> onnx.ModelProto:

@@ -1,18 +1,14 @@
 """The fitted head as one ONNX graph, with PCA and the mask folded into one matrix."""
 
 import math
-import warnings
 
 import numpy as np
-import onnx
-from skl2onnx import to_onnx
-from sklearn.neighbors import KNeighborsClassifier
 
 from sinterwatch.bundle.runtime import check_answers, open_session
-from sinterwatch.learn.learners import Classifier
-from sinterwatch.training.graph import OPSETS, Graph
+from sinterwatch.training.graph import Graph
 from sinterwatch.training.sinter.familiarity import TINY, Distance
 from sinterwatch.training.sinter.head import FLOOR, Head
+from sinterwatch.training.sinter.learner_graphs import add_learner
 from sinterwatch.training.sinter.resnext import BANDS
 from sinterwatch.training.sinter.splits import Rows
 
@@ -29,11 +25,13 @@ def export_head(head: Head, rows: Rows) -> bytes:
     flow = graph.add("Sub", flow, components.centre)
     scores = graph.add("MatMul", flow, components.axes[:, head.selector.support_])
 
-    width = int(head.selector.support_.sum())
-    weighed = zip(vote.ensemble.estimators_.items(), vote.ensemble.weights_, strict=True)
     votes = [
-        graph.add("Mul", _learner(graph, name, learner, scores, width), np.array(weight))
-        for (name, learner), weight in weighed
+        graph.add(
+            "Mul", add_learner(graph, learner, scores, vote.scores, vote.truth), np.array(weight)
+        )
+        for learner, weight in zip(
+            vote.ensemble.estimators_.values(), vote.ensemble.weights_, strict=True
+        )
     ]
     flow = graph.add("Log", graph.add("Sum", *votes, np.array(FLOOR)))
     flow = graph.add("Mul", graph.add("Add", flow, vote.log_prior), np.array(vote.sharpness))
@@ -52,22 +50,6 @@ def export_head(head: Head, rows: Rows) -> bytes:
     step = -(-len(rows.truth) // CHECKED_ROWS)
     _check(exported, head, rows.sketch[::step], rows.features[::step])
     return exported
-
-
-def _learner(graph: Graph, name: str, learner: Classifier, scores: str, width: int) -> str:
-    options: dict[object, dict[str, object]] = {id(learner): {"zipmap": False}}
-    # The default is a loop over the training rows.
-    options[KNeighborsClassifier] = {"optim": "cdist"}
-    with warnings.catch_warnings():
-        # skl2onnx reads an attribute that is retiring.
-        warnings.simplefilter("ignore", FutureWarning)
-        example = np.zeros((1, width), np.float32)
-        model = to_onnx(learner, example, options=options, target_opset=OPSETS)
-    part = onnx.compose.add_prefix(model, f"{name}_").graph
-    graph.add("Identity", scores, output=part.input[0].name)
-    graph.nodes += part.node
-    graph.constants += part.initializer
-    return part.output[1].name
 
 
 def _distance(graph: Graph, distance: Distance, rows: str) -> str:

@@ -37,6 +37,8 @@ class CalibratedVote:
     ensemble: GDMEnsemble
     log_prior: np.ndarray  # (classes,)
     sharpness: float
+    scores: np.ndarray  # the rows that the learners were fitted on
+    truth: np.ndarray
 
     @classmethod
     def fit(cls, scores: np.ndarray, rows: Rows, recipe: Recipe, seed: int) -> Self:
@@ -56,7 +58,8 @@ class CalibratedVote:
         votes = np.tensordot(ensemble.weights_, ensemble.validation_proba_, axes=1)
         validated = truth[kept][ensemble.validation_rows_]
         logits = np.log(votes + FLOOR) + log_prior
-        return cls(ensemble, log_prior, _sharpness(logits, validated, restoring[validated]))
+        sharpness = _sharpness(logits, validated, restoring[validated])
+        return cls(ensemble, log_prior, sharpness, scores[kept], truth[kept])
 
     def calibrated(self, votes: np.ndarray) -> np.ndarray:
         return softmax(self.sharpness * (np.log(votes + FLOOR) + self.log_prior), axis=-1)
