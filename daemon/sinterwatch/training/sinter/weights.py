@@ -7,6 +7,7 @@ from pathlib import Path
 import huggingface_hub
 import numpy as np
 import safetensors.numpy
+from huggingface_hub import constants
 
 from sinterwatch.errors import InputError
 from sinterwatch.progress import say
@@ -16,6 +17,7 @@ REVISION = "cc736cb0940158d05966023116d90fca4c38dae3"
 FILE_NAME = "model.safetensors"
 SHA256 = "b952952a7b3e856b16ebf82fb44d2aa8c502e73ec678976c9e3b970fcd530bd5"
 ORIGIN = f"{FILE_NAME} of {REPOSITORY} at revision {REVISION}"
+MAX_WAIT_SECONDS = 24 * 3600
 
 Weights = dict[str, np.ndarray]
 
@@ -42,6 +44,8 @@ def _fetch() -> str:
     if isinstance(cached, str):
         return cached
     say(f"Downloading {REPOSITORY} (100 MB, once)")
+    # Some mirrors ask for a timeout of years, which overflows in the hub's HTTP client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, MAX_WAIT_SECONDS)
     try:
         return huggingface_hub.hf_hub_download(REPOSITORY, FILE_NAME, revision=REVISION)
     except Exception as error:  # the hub's HTTP client has its own family of errors
