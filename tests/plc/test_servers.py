@@ -28,6 +28,7 @@ from tests.support.plc import mbpoll, read_nodes
 
 SOURCES = tag_table(Layout({"strand1": 100}, {}), {"strand1": 5}, bof=False)
 TAGS = TagValues(SOURCES, {"strand1.state_code": 3, "strand1.thickness": 0.125})
+THICKNESS = ua.NodeId("strand1.thickness", 2)
 READ_STATE = struct.pack(">HHHBBHH", 9, 0, 6, 255, 3, 100, 1)
 PASSWORD = "a long enough password"
 
@@ -152,16 +153,17 @@ def test_opcua_beyond_loopback_needs_encryption_and_a_login_and_is_read_only(exp
                 await read_nodes(await client(login), *names)
         async with await client(f"dcs:{PASSWORD}@") as dcs:
             with pytest.raises(ua.UaStatusCodeError, match="BadUserAccessDenied"):
-                await dcs.get_node("ns=2;s=strand1.thickness").write_value(0.3)
+                await dcs.get_node(THICKNESS).write_value(0.3)
 
         plain = await client("", encrypted=False)
         endpoints = await plain.connect_and_get_server_endpoints()
         assert {each.SecurityMode.name for each in endpoints} == {"SignAndEncrypt"}
         monkeypatch.setattr(Client, "find_endpoint", lambda endpoints, *_: endpoints[0])
         await plain.connect_sessionless()
-        await plain.create_session()
-        with pytest.raises(ua.UaStatusCodeError, match="BadUserAccessDenied"):
-            await plain.get_node("ns=2;s=strand1.thickness").read_value()
+        with pytest.raises(ua.UaStatusCodeError, match="BadSecurityPolicyRejected"):
+            await plain.create_session()
+        with pytest.raises(ua.UaStatusCodeError, match="BadSecurityPolicyRejected"):
+            await plain.get_node(THICKNESS).read_value()
         await plain.disconnect()
 
     asyncio.run(run())

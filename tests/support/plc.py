@@ -45,7 +45,9 @@ async def read_nodes(client, *names):
     """Each node's value, or the name of its bad status."""
     async with client:
         index = await client.get_namespace_index("urn:sinterwatch")
-        found = await client.read_attributes([client.get_node(f"ns={index};s={n}") for n in names])
+        found = await client.read_attributes(
+            [client.get_node(ua.NodeId.from_string(f"ns={index};s={n}")) for n in names]
+        )
     return [
         each.Value.Value if each.StatusCode.is_good() else each.StatusCode.name for each in found
     ]
@@ -69,6 +71,14 @@ class _OneUser:
         return User(UserRole.User) if (username, password) == (USER, PASSWORD) else None
 
 
+async def add_float(server, index, name, value):
+    return await server.nodes.objects.add_variable_with_id(
+        ua.NodeId(name, index),
+        ua.QualifiedName(name, index),
+        ua.Variant(value, ua.VariantType.Float),
+    )
+
+
 async def _serve(folder, port, speed):
     identity, server = load_identity(None, Path(folder)), Server(user_manager=_OneUser())
     await server.init()
@@ -77,11 +87,13 @@ async def _serve(folder, port, speed):
     await server.load_private_key(identity.key)
     server.set_security_policy([ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt])
     server.set_endpoint(f"opc.tcp://127.0.0.1:{port}")
-    index, add = await server.register_namespace("urn:plc"), server.nodes.objects.add_variable
-    await add(f"ns={index};s=Strand.Speed", "Speed", float(speed), ua.VariantType.Float)
-    broken = await add(f"ns={index};s=WindBox", "WindBox", 350.0)
+    index = await server.register_namespace("urn:plc")
+    await add_float(server, index, "Strand.Speed", float(speed))
+    broken = await add_float(server, index, "WindBox", 350.0)
     status = ua.StatusCode(ua.StatusCodes.UncertainLastUsableValue)
-    await broken.write_value(ua.DataValue(ua.Variant(350.0), StatusCode=status))
+    await broken.write_data_value(
+        ua.DataValue(ua.Variant(350.0, ua.VariantType.Float), StatusCode=status)
+    )
     async with server:
         print("ready", flush=True)
         await asyncio.Future()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 
 import numpy as np
+from asyncua import ua
 from asyncua.sync import Server
 
 from tests.support.broker import Broker, Subscriber, free_port, wait_until
@@ -28,8 +29,11 @@ class Senders:
         self._count, self._modbus_port = count, modbus_port
         self._plc, url = Server(), f"opc.tcp://127.0.0.1:{free_port()}"
         self._plc.set_endpoint(url)
-        add = self._plc.nodes.objects.add_variable
-        self._nodes = [add(f"ns=1;s=tag{n}", f"tag{n}", 1) for n in range(count)]
+        add = self._plc.nodes.objects.add_variable_with_id
+        self._nodes = [
+            add(ua.NodeId(f"tag{n}", 1), ua.QualifiedName(f"tag{n}", 1), ua.Variant.from_python(1))
+            for n in range(count)
+        ]
         self._plc.start()
         sources = {
             "mqtt": lambda n: f"""topic = "gateway", path = "values[?id=='tag{n}'].v | [0]\"""",

@@ -12,7 +12,7 @@ from contextlib import closing
 from datetime import datetime
 
 import numpy as np
-from asyncua import Client
+from asyncua import Client, ua
 
 from tests.support.broker import free_port
 from tests.support.daemon import sinterwatch
@@ -156,7 +156,9 @@ async def _subscribe(port: int, seconds: float) -> dict[int, float]:
 
     async with Client(f"opc.tcp://127.0.0.1:{port}") as client:
         subscription = await client.create_subscription(20, Handler())
-        await subscription.subscribe_data_change(client.get_node("ns=2;s=strand1.pallets"))
+        await subscription.subscribe_data_change(
+            client.get_node(ua.NodeId.from_string("ns=2;s=strand1.pallets"))
+        )
         await asyncio.sleep(seconds)
     return seen
 
@@ -168,7 +170,10 @@ async def _read_nodes(port: int, seconds: float) -> list[float]:
         random = np.random.default_rng(seed)
         async with Client(f"opc.tcp://127.0.0.1:{port}") as client:
             names = ("heartbeat", "strand1.state_code", "strand1.thickness")
-            nodes, end = [client.get_node(f"ns=2;s={n}") for n in names], time.monotonic() + seconds
+            nodes, end = (
+                [client.get_node(ua.NodeId.from_string(f"ns=2;s={n}")) for n in names],
+                time.monotonic() + seconds,
+            )
             while time.monotonic() < end:
                 await asyncio.sleep(random.uniform(0.05, 0.15))
                 began = time.perf_counter()

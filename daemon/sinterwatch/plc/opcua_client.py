@@ -47,7 +47,7 @@ class OpcUaClient:
         async with aclosing(self._poll()) as rounds:
             return await anext(rounds)
 
-    async def _poll(self) -> AsyncGenerator[list[Reading], None]:
+    async def _poll(self) -> AsyncGenerator[list[Reading]]:
         """One connection's readings. The last say why it ended."""
         client = Client(self._server.url, ANSWER_SECONDS, watchdog_intervall=SESSION_SECONDS)
         connected = False
@@ -117,7 +117,7 @@ def _node_id(text: str, namespaces: Sequence[str]) -> ua.NodeId:
             uri, _, identifier = text.removeprefix("nsu=").partition(";")
             text = f"ns={namespaces.index(uri)};{identifier}"
         return ua.NodeId.from_string(text)
-    except (ValueError, ua.UaError):
+    except ValueError, ua.UaError:
         return ua.NodeId()
 
 

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from asyncua.crypto import cert_gen
 from cryptography import x509
@@ -24,8 +24,6 @@ from sinterwatch.plc.settings import OpcUaSettings
 logging.getLogger("asyncua").setLevel(logging.CRITICAL)
 
 VALID_DAYS = 20 * 365  # peers trust this very certificate, so its end would only be an outage
-
-Loaded = TypeVar("Loaded")
 
 
 class Identity(NamedTuple):
@@ -76,7 +74,7 @@ def read_certificate(path: Path) -> x509.Certificate:
     )
 
 
-def _read(
+def _read[Loaded](
     path: Path, what: str, pem: Callable[[bytes], Loaded], der: Callable[[bytes], Loaded]
 ) -> Loaded:
     try:
@@ -84,7 +82,7 @@ def _read(
         return (pem if b"-----BEGIN" in content else der)(content)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{path} is not {what}, as PEM or DER") from None
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from asyncua import Node, Server, ua
 from asyncua.common.utils import ServiceError
 from asyncua.crypto.permission_rules import SimpleRoleRuleset, User, UserRole
-from asyncua.crypto.security_policies import SecurityPolicyFactory, SecurityPolicyNone
 from asyncua.server.internal_server import InternalServer
 from asyncua.server.user_managers import UserManager
 
@@ -69,11 +68,6 @@ class OpcUaServer:
             await server.load_private_key(self._identity.key)
         server.set_security_policy(policies, _ReadOnly())
         server.set_identity_tokens(tokens)
-        if not anonymous:
-            # asyncua opens a plain channel even where none is offered, since discovery needs one.
-            mode = ua.MessageSecurityMode.None_
-            plain = SecurityPolicyFactory(SecurityPolicyNone, mode, permission_ruleset=_Nothing())
-            server._policies.append(plain)
         self._namespace = await server.register_namespace(NAMESPACE)
         await self._renew()
         await server.start()
@@ -105,16 +99,17 @@ class OpcUaServer:
 
     async def _add(self, source: str, tag: Tag) -> None:
         if source not in self._folders:
-            self._folders[source] = await self._server.nodes.objects.add_folder(
+            self._folders[source] = await self._server.nodes.objects.add_folder_with_id(
                 *self._names(f"{source}/", source)
             )
         kind = opcua_type(tag)
         names = self._names(tag.name, tag.name.removeprefix(f"{source}."))
-        node = await self._folders[source].add_variable(
-            *names, _PYTHON_TYPES[kind](), ua.VariantType[kind]
+        node = await self._folders[source].add_variable_with_id(
+            *names, ua.Variant(_PYTHON_TYPES[kind](), ua.VariantType[kind])
         )
         text = ua.LocalizedText(f"{tag.meaning} ({tag.unit})" if tag.unit else tag.meaning)
-        await node.write_attribute(ua.AttributeIds.Description, ua.DataValue(ua.Variant(text)))
+        description = ua.DataValue(ua.Variant(text, ua.VariantType.LocalizedText))
+        await node.write_attribute(ua.AttributeIds.Description, description)
         self._variables[tag.name] = node.nodeid, kind
         await self._show(tag.name, None)
 
@@ -134,9 +129,6 @@ class OpcUaServer:
 
 
 class _Services(InternalServer):
-    def lookup_external_session(self, auth_token: ua.NodeId) -> None:
-        """A new connection needs a new session. asyncua would hand over any, by its number."""
-
     def register_server(self, server: Any, conf: Any = None) -> None:
         raise ServiceError(ua.StatusCodes.BadServiceUnsupported)
 
@@ -175,8 +167,3 @@ class _ReadOnly(SimpleRoleRuleset):
     def check_validity(self, user: User, action_type_id: ua.NodeId, body: object) -> bool:
         allowed = super().check_validity(user, action_type_id, body)
         return bool(allowed) and action_type_id.Identifier not in self._REFUSED
-
-
-class _Nothing(SimpleRoleRuleset):
-    def check_validity(self, user: User, action_type_id: ua.NodeId, body: object) -> bool:
-        return False
