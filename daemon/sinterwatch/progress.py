@@ -5,12 +5,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
-
-Item = TypeVar("Item")
 
 SECONDS_BETWEEN_LINES = 10
 
@@ -21,7 +18,7 @@ def say(text: str) -> None:
     console.print(text)
 
 
-def track(items: Iterable[Item], task: str, total: int) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], task: str, total: int) -> Iterator[Item]:
     """Yield the items, with a bar on a terminal and an occasional line in a log."""
     with counting(task, total) as advance:
         for item in items:

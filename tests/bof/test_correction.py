@@ -15,7 +15,9 @@ FEATURES = np.random.default_rng(0).normal(size=(600, 4))
 
 
 def estimate(misses):
-    return CORRECTOR.estimate(ANSWERS, FEATURES[-1], list(map(PastHeat, FEATURES, misses)))
+    return CORRECTOR.estimate(
+        ANSWERS, FEATURES[-1], list(map(PastHeat, FEATURES, misses, strict=False))
+    )
 
 
 def scored(errors, converters=None):
@@ -87,7 +89,7 @@ def test_training_keeps_the_correction_only_where_it_helps(drift, kept):
 @pytest.mark.parametrize("shift", [-15, 15])
 def test_a_lasting_bias_shows_within_60_heats_and_dud_readings_do_not(shift):
     def evidence(misses):
-        return measure_bias(list(map(PastHeat, FEATURES, misses)), 15).evidence
+        return measure_bias(list(map(PastHeat, FEATURES, misses, strict=False)), 15).evidence
 
     assert evidence([*noise(200), *noise(60, seed=2) + shift]) >= 1
     assert evidence([*noise(200), -200, -200, -200]) < 0.5

@@ -27,7 +27,18 @@ def kit(tmp_path):
     return kit
 
 
-def refusal(kit, *options, python="/usr/bin/python3"):
+def python_with(folder, change):
+    """A Python for `-c` that first makes this change to itself."""
+    (python := folder / "python").write_text(
+        f"#!{sys.executable}\nimport ensurepip, sys\n{change}\nexec(sys.argv[2])\n"
+    )
+    python.chmod(0o755)
+    return python
+
+
+def refusal(kit, *options, python=sys.executable):
+    if python == sys.executable and Path(python).resolve().parts[1] in ("home", "root"):
+        pytest.skip("the installer refuses this Python, which is in a home folder")
     root = kit.parent / "root"
     command = ["bash", kit / "install", "--root", root, *options]
     done = subprocess.run(command, env=os.environ | {"PYTHON": python}, capture_output=True)
@@ -55,6 +66,11 @@ def test_a_kit_without_gige_is_refused_where_that_is_wanted(kit):
 
 
 def test_a_python_that_the_sandbox_would_hide_is_refused(kit):
-    if not Path(sys.executable).resolve().is_relative_to(Path.home()):
-        pytest.skip("this Python is not in a home folder")
-    assert "in a home folder" in refusal(kit, python=sys.executable)
+    python = python_with(kit.parent, "sys.executable = '/home/anyone/bin/python'")
+    assert "in a home folder" in refusal(kit, python=python)
+
+
+def test_an_old_or_missing_python_is_refused_with_the_version_that_is_needed(kit):
+    needed = f"needs Python {(INSTALL.parents[1] / '.python-version').read_text().strip()} "
+    assert needed in refusal(kit, python=python_with(kit.parent, "sys.version_info = (3, 13, 5)"))
+    assert needed in refusal(kit, python=kit / "missing")

@@ -57,7 +57,7 @@ class Subscriber:
     def _keep(self, _client, _userdata, message):
         try:
             body = json.loads(message.payload or "null")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             body = message.payload
         self.heard.append(Heard(message.topic, body, bool(message.retain), time.time()))
 

@@ -69,4 +69,4 @@ def _pip_access(tree):
     env = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
     for key in {"index-url", "trusted-host", "proxy", "default-timeout"} & set(pip):
         env[f"PIP_{key.upper().replace('-', '_')}"] = pip[key]
-    return env | {"PIP_CERT": "/etc/pip.pem"}
+    return env | dict.fromkeys(("PIP_CERT", "MAMBA_SSL_VERIFY"), "/etc/pip.pem")

@@ -37,14 +37,33 @@ CONFIG
 
 
 def connected_machine():
-    packages = debian_packages("From a clone", "With a GigE camera")
-    return cached("connected", (SUITE, packages), lambda tree: bootstrap(tree, packages))
+    """Debian's own Python is there for release 0.1.0."""
+    packages = [*debian_packages("Python", "From a clone", "With a GigE camera"), "python3-venv"]
+
+    def build(tree):
+        bootstrap(tree, packages)
+        shutil.copy(shutil.which("micromamba"), tree / "usr/local/bin")
+        chroot(tree, python_steps(), online=True)
+
+    return cached("connected", (SUITE, packages, python_steps()), build)
 
 
 def plant_machine():
     """It has only the libraries that the manual lists for a closed network."""
-    recipe = (SYSTEM + TEST_TOOLS + debian_packages("On a closed network"), SMALL_INITRD)
-    return cached("plant", (SUITE, recipe), lambda tree: bootstrap(tree, *recipe))
+    packages = SYSTEM + TEST_TOOLS + debian_packages("Python", "On a closed network")
+
+    def build(tree):
+        bootstrap(tree, [*packages, "python3-venv"], SMALL_INITRD)
+        call("cp", "--archive", connected / "opt/python3.14", tree / "opt")
+        chroot(tree, python_steps(first=1))
+
+    connected = connected_machine()
+    return cached("plant", (connected.name, packages, SMALL_INITRD), build)
+
+
+def python_steps(first=0):
+    lines = [line for line in commands("Python")[first:] if "apt-get" not in line]
+    return "\n".join(line.removeprefix("sudo ") for line in lines)
 
 
 def pack(source, folder, command):

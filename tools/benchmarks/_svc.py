@@ -47,7 +47,7 @@ class TunedSVC:
     def __init__(self, like: SVMRLCV, cs: Sequence[float]) -> None:
         self.like, self.cs = like, cs
 
-    def fit(self, X: np.ndarray, Y: np.ndarray) -> "TunedSVC":
+    def fit(self, X: np.ndarray, Y: np.ndarray) -> TunedSVC:
         self.n_candidates = 0
         widths = sorted(self.like.widths)
         middle = widths.pop(len(widths) // 2)

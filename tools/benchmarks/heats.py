@@ -143,7 +143,7 @@ def _bias_delays(scores, errors, deviation) -> None:
     def delay(start, shift) -> float:
         """Heats until the evidence is that of an alarm, in the direction of the shift."""
         misses = errors - answers[:, 4] + shift * (np.arange(len(errors)) >= start)
-        past = list(map(PastHeat, features, misses))
+        past = list(map(PastHeat, features, misses, strict=True))
         for count in range(1, 151):
             bias = measure_bias(past[: start + count], deviation)
             if bias and bias.evidence >= 1 and bias.celsius * shift > 0:

@@ -26,9 +26,7 @@ CLOSED_NETWORK = ("unshare", "--net")
 
 
 def call(*command: object) -> None:
-    subprocess.run(
-        list(map(str, command)), check=True, env={"PYTHON": "/usr/bin/python3", **os.environ}
-    )
+    subprocess.run(list(map(str, command)), check=True)
 
 
 @contextmanager

@@ -6,7 +6,6 @@ another run of the strand. The network's cut is pinned, so each frame is describ
 """
 
 import itertools
-import os
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -47,7 +46,7 @@ CUT = choose_cut(RECIPE, 4.7, "celsius")
 
 def run(quick: bool) -> None:
     seeds = range(FIRST_SEED, FIRST_SEED + (2 if quick else 5))
-    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as workers:
+    with ProcessPoolExecutor() as workers:
         for name, bad_share in STRANDS.items():
             results = workers.map(_scores, seeds, itertools.repeat(bad_share))
             queued, random, ceiling = (np.transpose(each) for each in zip(*results, strict=True))

@@ -317,6 +317,7 @@ def _assemble(uid: str, title: str, panels: list, variables: list) -> str:
         .type(parts.DashboardLinkType.DASHBOARDS)
         .tags(["sinterwatch"])
         .keep_time(True)
+        .placement(None)  # the default hides the links in a menu
     )
     board = (
         dashboard.Dashboard(title)

@@ -41,7 +41,7 @@ class AlarmPoint:
         in_service: bool,
         occurrence: int,
         now: datetime,
-    ) -> "AlarmPoint":
+    ) -> AlarmPoint:
         alarm = Alarm(
             alarm=name,
             state="normal" if in_service else "out_of_service",

@@ -133,7 +133,7 @@ class FrameArchive:
             _write_note(path, note)
             write_frame(frame, path)
             self.index.run(INSERT, *self._row(path, note))
-        except (OSError, InputError):
+        except OSError, InputError:
             _delete(path)
             raise
 

@@ -107,7 +107,7 @@ def _is_foreign(name: str) -> bool:
 def _is_sound(path: Path) -> bool:
     try:
         return bool(read_note(path) if path.suffix == NOTE_SUFFIX else read_frame(path))
-    except (InputError, OSError):
+    except InputError, OSError:
         return False
 
 

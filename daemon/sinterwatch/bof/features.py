@@ -19,7 +19,7 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Inputs":
+    def __getitem__(self, rows: slice | np.ndarray) -> Inputs:
         return Inputs(self.numbers[rows], self.categories[rows])
 
 

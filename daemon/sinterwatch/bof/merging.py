@@ -18,7 +18,7 @@ class Field(NamedTuple):
     time: datetime | None  # of its message
     final: bool  # whether that met `score_when`
 
-    def gives_way_to(self, new: "Field") -> bool:
+    def gives_way_to(self, new: Field) -> bool:
         if is_blank(self.value) != is_blank(new.value):
             return is_blank(self.value)
         if self.time and new.time and self.time != new.time:

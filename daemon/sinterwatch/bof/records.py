@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from sinterwatch.bof.fields import Pairs, flat_fields, plain, search
 from sinterwatch.bof.labels import COLDEST_CELSIUS, HOTTEST_CELSIUS, is_steel_temperature
@@ -32,8 +32,6 @@ HEAT_ID, CONVERTER, TIME, END_TEMP = "heat_id", "converter", "time", "end_temp"
 CORRECTED, WITHDRAWN = "corrected", "withdrawn"
 
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
-
-Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +126,7 @@ def identifier(name: str, value: object) -> str | None:
     return text
 
 
-def _parse(
+def _parse[Parsed](
     payload: bytes, settings: RecordSettings, finish: Callable[[HeatRecord], Parsed]
 ) -> list[Parsed | BadRecord]:
     if refusal := refuse_oversize(payload):
@@ -145,7 +143,7 @@ def _parse(
     return [_parse_one(element, settings, finish) for element in batch]
 
 
-def _parse_one(
+def _parse_one[Parsed](
     element: object, settings: RecordSettings, finish: Callable[[HeatRecord], Parsed]
 ) -> Parsed | BadRecord:
     heat_id = converter = None

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,8 +12,6 @@ from sinterwatch.bundle.manifest import FORMAT_VERSION, MANIFEST, Manifest, chec
 from sinterwatch.disk.atomic import atomic_path
 from sinterwatch.disk.versions import check_format_version
 from sinterwatch.errors import InputError, explain_os_error
-
-Kind = TypeVar("Kind", bound=Manifest)
 
 MAX_MANIFEST_BYTES = 32 << 20
 MAX_FILE_BYTES = 1 << 30
@@ -29,13 +27,13 @@ def refuse_existing(out: Path) -> None:
         raise InputError(f"cannot write into {folder}: choose another --out")
 
 
-def sealed(manifest: Kind, files: Mapping[str, bytes]) -> Kind:
+def sealed[Kind: Manifest](manifest: Kind, files: Mapping[str, bytes]) -> Kind:
     """The manifest with its checksums and id. The report may be left out: the id is the same."""
     listed = manifest.model_copy(update={"files": {n: checksum(c) for n, c in files.items()}})
     return listed.model_copy(update={"id": model_id(json.loads(listed.model_dump_json()))})
 
 
-def write_bundle(out: Path, manifest: Kind, files: Mapping[str, bytes]) -> Kind:
+def write_bundle[Kind: Manifest](out: Path, manifest: Kind, files: Mapping[str, bytes]) -> Kind:
     """Write the whole bundle or, even through a power cut, none of it."""
     refuse_existing(out)
     manifest = sealed(manifest, files)
@@ -57,7 +55,7 @@ def read_manifest(path: Path) -> dict[str, Any]:
         )
     try:
         fields = json.loads(_read(path, MANIFEST, MAX_MANIFEST_BYTES))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise _damaged(path, f"{MANIFEST} is not JSON") from None
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if not isinstance(version, int):
@@ -67,7 +65,7 @@ def read_manifest(path: Path) -> dict[str, Any]:
     return fields
 
 
-def read_bundle(path: Path, kind: type[Kind]) -> tuple[Kind, dict[str, bytes]]:
+def read_bundle[Kind: Manifest](path: Path, kind: type[Kind]) -> tuple[Kind, dict[str, bytes]]:
     """The manifest and every file, checked against each other."""
     fields = read_manifest(path)
     wanted = kind.model_fields["kind"]
@@ -88,7 +86,7 @@ def read_bundle(path: Path, kind: type[Kind]) -> tuple[Kind, dict[str, bytes]]:
     return manifest, files
 
 
-def _validate(path: Path, kind: type[Kind], fields: dict[str, Any]) -> Kind:
+def _validate[Kind: Manifest](path: Path, kind: type[Kind], fields: dict[str, Any]) -> Kind:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:

@@ -135,7 +135,7 @@ class Capture:
         while not self._finished.is_set():
             try:
                 message = process.receive(timeout=0.5)
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 return
             if isinstance(message, SourceLost):
                 self._fault(message.reason)

@@ -43,7 +43,7 @@ class MemoryUpdate:
     files_forgotten: tuple[int, ...] = ()
 
     @classmethod
-    def for_verdict(cls, item: SelectedFrame | Unreadable) -> "MemoryUpdate":
+    def for_verdict(cls, item: SelectedFrame | Unreadable) -> MemoryUpdate:
         """To be committed with the item's verdict, so that a kill neither loses nor repeats it."""
         if isinstance(item, SelectedFrame) and item.files_passed:
             return cls(files_done=item.files_passed)
@@ -57,7 +57,7 @@ class CaptureMemory:
     faces: deque[FaceSummary] = field(default_factory=lambda: deque(maxlen=REMEMBERED_FACES))
     files: dict[int, None] = field(default_factory=dict)  # those that are done, the oldest first
 
-    def copy(self) -> "CaptureMemory":
+    def copy(self) -> CaptureMemory:
         return CaptureMemory(self.state, self.faces.copy(), self.files.copy())
 
     def apply(self, update: MemoryUpdate) -> None:

@@ -55,7 +55,7 @@ def _classify_frames(
     builder = VerdictBuilder(
         INSTANCE, "replay", settings, recogniser, EVERY_FRAME_VALID_SECONDS, normal=normal
     )
-    threads = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    threads = ThreadPoolExecutor(min(8, os.process_cpu_count() or 1))
     unusable = []
     try:
         files = threads.map(lambda path: builder.file(path, unit), paths)

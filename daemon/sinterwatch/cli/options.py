@@ -82,7 +82,7 @@ def column(description: str, *flag: str) -> typer.models.OptionInfo:
     return typer.Option(*flag, metavar="COL", help=description)
 
 
-def face_from(corners: str | None) -> "FaceSettings | None":
+def face_from(corners: str | None) -> FaceSettings | None:
     """Takes eight numbers, with or without the brackets that the config gives them."""
     from pydantic import ValidationError
 

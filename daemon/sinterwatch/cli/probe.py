@@ -103,7 +103,7 @@ def _config_for(source: str) -> Path | None:
         ) from None
 
 
-def _configured(config: Path, name: str) -> "SourceSettings":
+def _configured(config: Path, name: str) -> SourceSettings:
     from sinterwatch.config.load import load_config
 
     cameras = load_config(config).cameras
@@ -115,7 +115,7 @@ def _configured(config: Path, name: str) -> "SourceSettings":
     return cameras[name]
 
 
-def _typed(stated: dict[str, Any]) -> "SourceSettings":
+def _typed(stated: dict[str, Any]) -> SourceSettings:
     from pydantic import ValidationError
 
     from sinterwatch.frames.settings import SourceSettings
@@ -127,7 +127,7 @@ def _typed(stated: dict[str, Any]) -> "SourceSettings":
         raise InputError(explain(error)) from None
 
 
-def _advice(settings: "SourceSettings") -> str | None:
+def _advice(settings: SourceSettings) -> str | None:
     if settings.kind != "gige":
         return None
     from sinterwatch.frames.sources.gige import socket_buffer_advice

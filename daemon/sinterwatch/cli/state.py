@@ -35,12 +35,12 @@ Since = Annotated[
 
 class ChosenCamera(NamedTuple):
     name: str
-    settings: "CameraSettings"
-    labels: "Labels"
-    registry: "ModelRegistry"
+    settings: CameraSettings
+    labels: Labels
+    registry: ModelRegistry
     zone: tzinfo | None
 
-    def labelled_frames(self, since: str | None) -> "list[Labelled]":
+    def labelled_frames(self, since: str | None) -> list[Labelled]:
         from sinterwatch.labels.export import labelled_frames
         from sinterwatch.tables.times import parse_bound
 
@@ -50,12 +50,12 @@ class ChosenCamera(NamedTuple):
 
 class ChosenBof(NamedTuple):
     name: str
-    settings: "BofSettings"
+    settings: BofSettings
     state_dir: Path
-    registry: "ModelRegistry"
+    registry: ModelRegistry
     zone: tzinfo | None
 
-    def heats(self, since: str | None) -> "JournalHeats":
+    def heats(self, since: str | None) -> JournalHeats:
         import sqlite3
         from contextlib import closing
 
@@ -106,7 +106,7 @@ def choose_camera(
     return ChosenCamera(name, config.cameras[name], labels, registry, zone)
 
 
-def configured_camera(config_file: Path, name: str | None) -> "tuple[Config, str]":
+def configured_camera(config_file: Path, name: str | None) -> tuple[Config, str]:
     from sinterwatch.config.load import load_config
 
     config = load_config(config_file)
@@ -162,7 +162,7 @@ def _zone_named(name: str) -> tzinfo:
 
     try:
         return ZoneInfo(name)
-    except (LookupError, ValueError, OSError):
+    except LookupError, ValueError, OSError:
         raise InputError(
             f"there is no time zone {name!r}: give one such as Europe/Berlin or UTC"
         ) from None

@@ -68,7 +68,7 @@ def train_sinter(
     )
 
 
-def _configured_camera(config: Path, camera: str | None) -> "CameraSettings":
+def _configured_camera(config: Path, camera: str | None) -> CameraSettings:
     from sinterwatch.config.load import load_config
 
     cameras = load_config(config).cameras

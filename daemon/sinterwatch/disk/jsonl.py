@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -26,10 +25,7 @@ class Record(BaseModel):
     user: str
 
 
-Kind = TypeVar("Kind", bound=Record)
-
-
-class JsonlLog(Generic[Kind]):
+class JsonlLog[Kind: Record]:
     """Any thread or process may read at any time. Writers hold a lock."""
 
     def __init__(self, path: Path, kind: type[Kind]) -> None:

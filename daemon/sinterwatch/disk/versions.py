@@ -17,6 +17,6 @@ def check_json_version(what: object, text: str | bytes, supported: int) -> None:
     """Check a JSON object's `format_version`. Damaged text is left for the caller to report."""
     try:
         version = int(json.loads(text)["format_version"])
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+    except ValueError, TypeError, LookupError, OverflowError, RecursionError:
         return
     check_format_version(what, version, supported)

@@ -27,7 +27,7 @@ class Palette:
         self._by_brightness = nearest.astype(np.uint8) if is_enough else None
 
     @classmethod
-    def load(cls, name: str | Path) -> "Palette":
+    def load(cls, name: str | Path) -> Palette:
         """By its name, or from a picture of the colour bar with its cold end left or below."""
         if isinstance(name, Path):
             bar = read_frame(name).pixels

@@ -25,7 +25,7 @@ BINARY_SUFFIXES = SEQUENCE_SUFFIXES | {".frame", ".is2", ".png", ".jpg", ".jpeg"
 
 def read_frames(
     path: Path, unit: StatedUnit | None = None, fps: float | None = None, skip: int = 0
-) -> Generator[Frame | Unreadable, None, None]:
+) -> Generator[Frame | Unreadable]:
     """In a sequence a frame's path is `FILE#NUMBER`, and untimed frames are 1/`fps` apart.
 
     The first frame that cannot be read is the last item.

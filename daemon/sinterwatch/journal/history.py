@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sinterwatch.journal.database import open_for_reading
 from sinterwatch.journal.heats import SAME_HEAT_SECONDS
@@ -14,8 +14,6 @@ from sinterwatch.messages.alarms import Event
 from sinterwatch.messages.bof import HeatResult, HeatRevision
 from sinterwatch.messages.envelope import Origin
 from sinterwatch.messages.sinter import SignalValue, Verdict
-
-Row = TypeVar("Row")
 
 # A camera in every-frame mode gives millions of verdicts a day. A slice reads only its first
 # ones, which are all of them for a week of pallets.
@@ -102,7 +100,7 @@ NEWEST = Cursor(float("inf"))
 
 
 @dataclass(frozen=True)
-class RowPage(Generic[Row]):
+class RowPage[Row]:
     rows: list[Row]  # newest first
     older: Cursor | None
     newer: Cursor | None
@@ -247,7 +245,7 @@ class History:
         values = {"camera": camera, "start": start, "seconds": seconds, "count": count}
         return json.loads(self._select(query, values)[0][0])
 
-    def _page(
+    def _page[Row](
         self,
         columns: str,
         table: str,

@@ -161,7 +161,7 @@ class SVMRLCV(ClassifierMixin, BaseEstimator):
         trials = []
         for index, (lambda1, lambda2) in enumerate(penalties):
             scores = [fold[index].astype(np.float64) for fold in by_fold]
-            merit = float(np.mean(list(map(scoring, labels, scores))))
+            merit = float(np.mean(list(map(scoring, labels, scores, strict=True))))
             if np.isnan(merit):
                 raise ValueError("scoring returned NaN: it must return a number for every fold")
             parameters = {

@@ -29,7 +29,7 @@ def _ranking_and_signs(labels: np.ndarray, scores: np.ndarray) -> float:
 
 def _mean_auc(labels: np.ndarray, scores: np.ndarray) -> float:
     """Over the labels that have both values among these rows."""
-    aucs = list(map(metrics.auc, labels.T > 0, scores.T))
+    aucs = list(map(metrics.auc, labels.T > 0, scores.T, strict=True))
     return 0.5 if np.isnan(aucs).all() else float(np.nanmean(aucs))
 
 

@@ -140,7 +140,7 @@ class Verdict(Message):
         spoiled = self.quality in ("camera_fault", "strand_stopped")
         return not spoiled and self.reason != NO_CLEAR_FACE
 
-    def at_frame_time(self) -> "Verdict":
+    def at_frame_time(self) -> Verdict:
         """As if it had been given when its frame was taken. A recording's are filed so."""
         if self.frame_time is None:
             return self

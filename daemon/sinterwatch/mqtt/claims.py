@@ -60,7 +60,7 @@ class RecordFile:
         try:
             check_json_version(self._path, text := self._path.read_bytes(), FORMAT_VERSION)
             return BrokerRecord.model_validate_json(text)
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             return None
 
 

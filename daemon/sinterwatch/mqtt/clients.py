@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 from sinterwatch.mqtt.connection import BrokerError, Connection, Delivery, RefusedError
 from sinterwatch.mqtt.presence import PrefixHeldError, Presence
@@ -20,7 +19,6 @@ from sinterwatch.mqtt.topics import CHECK, HEATS, OUTCOMES, RETAINED, STATUS, ma
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 FIRST_WAIT_SECONDS, MAX_WAIT_SECONDS = 0.2, 3.0
 REFUSALS_UNTIL_REPORTED = 3  # a broker that is starting or stopping may refuse once or twice
@@ -233,7 +231,7 @@ def _abandon(connection: Connection, error: Exception) -> None:
         connection.drop()
 
 
-def _in_background(function: Callable[[], Result]) -> Future[Result]:
+def _in_background[Result](function: Callable[[], Result]) -> Future[Result]:
     """A name lookup has no time limit. Not an executor, which would hold up the process's exit."""
     future: Future[Result] = Future()
 

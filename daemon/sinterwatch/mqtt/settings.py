@@ -95,7 +95,7 @@ class MqttSettings(Settings):
             return None
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
-            # Python 3.13's default refuses a CA with no key usage, as mosquitto-tls(7) makes one.
+            # Python's default refuses a CA with no key usage, as mosquitto-tls(7) makes one.
             context.verify_flags &= ~ssl.VERIFY_X509_STRICT
             if self.cert_file:
                 # The empty passphrase stops OpenSSL from asking for one on the terminal.

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import TypeVar
 
 from sinterwatch.alarms.conditions import BOF
 from sinterwatch.journal.outbox import Outbox
@@ -22,8 +21,6 @@ from sinterwatch.overview import Overview
 log = logging.getLogger(__name__)
 
 HEATS_WAIT_SECONDS = 10  # then the cameras go online without the heats' connection
-
-Kind = TypeVar("Kind", bound=Message)
 
 
 class MqttTransport:
@@ -112,7 +109,7 @@ class MqttTransport:
         for topic in sorted(self._outbox.retained.keys() - topics.retained_for(overview)):
             self._outbox.stage(topic, "", retain=True)
 
-    def retained(self, kind: type[Kind]) -> list[Kind]:
+    def retained[Kind: Message](self, kind: type[Kind]) -> list[Kind]:
         return [
             kind.model_validate_json(payload)
             for topic, payload in self._outbox.retained.items()

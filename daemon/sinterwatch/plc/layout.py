@@ -35,7 +35,7 @@ class Layout:
             if ours != theirs and _overlap(ours, theirs):
                 raise ValueError(f"{first} overlaps {second}: a 32-bit value takes two registers")
 
-    def with_converter(self, name: str, signals: Sequence[Signal]) -> "Layout":
+    def with_converter(self, name: str, signals: Sequence[Signal]) -> Layout:
         if name in self.converters or len(self.converters) >= MAX_CONVERTERS:
             return self
         taken = [registers for _, registers in (*self._blocks(), *_inputs(signals))]
@@ -46,7 +46,7 @@ class Layout:
         )
         return Layout(self.cameras, {**self.converters, name: free})
 
-    def after(self, before: "Layout", fixed: set[str], signals: Sequence[Signal]) -> "Layout":
+    def after(self, before: Layout, fixed: set[str], signals: Sequence[Signal]) -> Layout:
         """With the converters known `before`. Only `fixed` cameras may have moved since."""
         for name, base in self.cameras.items():
             if name not in fixed and (old := before.cameras.get(name, base)) != base:

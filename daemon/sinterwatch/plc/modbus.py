@@ -60,8 +60,7 @@ class ModbusServer:
     async def _serve_client(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        # Cancelled at a stop. Python 3.11 would log that as an error.
-        with suppress(OSError, EOFError, asyncio.CancelledError):
+        with suppress(OSError, EOFError):
             try:
                 if self._admit(writer):
                     await self._answer_all(reader, writer)

@@ -223,7 +223,7 @@ def _bundle_id(path: Path | None) -> str | None:
     """None also for a bundle that cannot be read: that is no reason to end a promotion."""
     try:
         return _read_id(path, (path / MANIFEST).stat().st_ctime_ns) if path else None
-    except (OSError, InputError):
+    except OSError, InputError:
         return None
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypedDict
 
 from pydantic import TypeAdapter
-from typing_extensions import TypedDict
 
 from sinterwatch.messages.sinter import Condition, Quality, SignalValue
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sinterwatch.journal.spans import Span
 from sinterwatch.messages.sinter import Verdict
@@ -11,10 +11,8 @@ from sinterwatch.sinter.verdicts import KEY_FRAME_VALID_SECONDS
 
 LATE_SECONDS = 10  # by which a running daemon may miss an expiry, or a verdict trail a stop
 
-AnyVerdict = TypeVar("AnyVerdict", Verdict, BriefVerdict)
 
-
-class Standing(NamedTuple, Generic[AnyVerdict]):
+class Standing[AnyVerdict: (Verdict, BriefVerdict)](NamedTuple):
     verdict: AnyVerdict
     start: float
     end: float
@@ -28,7 +26,9 @@ def is_restart(verdict: Verdict | BriefVerdict) -> bool:
     return verdict.health is not None and verdict.health.condition == "starting"
 
 
-def standings(verdicts: Iterable[AnyVerdict], span: Span) -> Iterator[Standing[AnyVerdict]]:
+def standings[AnyVerdict: (Verdict, BriefVerdict)](
+    verdicts: Iterable[AnyVerdict], span: Span
+) -> Iterator[Standing[AnyVerdict]]:
     stopped_at = None
     for verdict, following in pairwise(chain(verdicts, [None])):
         assert verdict is not None
@@ -43,7 +43,9 @@ def standings(verdicts: Iterable[AnyVerdict], span: Span) -> Iterator[Standing[A
         yield Standing(verdict, start, end, stopped_at is not None)
 
 
-def _end(verdict: AnyVerdict, start: float, following: AnyVerdict | None, span: Span) -> float:
+def _end[AnyVerdict: (Verdict, BriefVerdict)](
+    verdict: AnyVerdict, start: float, following: AnyVerdict | None, span: Span
+) -> float:
     if verdict.quality == "stopped":
         return start
     if verdict.valid_until:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import TypeVar
 
 from sinterwatch.journal.retention import Retention
 from sinterwatch.messages.inputs import ClockStep, Failure, Input
@@ -15,7 +14,6 @@ from sinterwatch.service.streams.base import Context, Stream
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 TICK_SECONDS = 0.5
 PRUNE_SECONDS = 10
@@ -35,7 +33,7 @@ class Dispatcher:
         self._free_bytes = self._work.journal.reserve.free_bytes()
         self.apply(setup)
 
-    def call(self, function: Callable[[], Result]) -> Result:
+    def call[Result](self, function: Callable[[], Result]) -> Result:
         """Run it in the dispatcher's thread, and return once its effects are committed."""
         result: Future[Result] = Future()
 

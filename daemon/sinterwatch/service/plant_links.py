@@ -132,7 +132,7 @@ def listen_on(address: Address) -> socket.socket:
         raise OSError(error.errno, str(error.strerror).partition(" (while")[0]) from None
 
 
-def opcua_clients(config: Config) -> "list[OpcUaClient]":
+def opcua_clients(config: Config) -> list[OpcUaClient]:
     """One for each server that a signal names."""
     if not (urls := sorted({s.settings.opcua for s in config.signals if s.settings.opcua})):
         return []

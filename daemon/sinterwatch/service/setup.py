@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
 
 from sinterwatch.alarms.conditions import BOF
 from sinterwatch.bof.classifier import HeatClassifier
@@ -20,7 +19,6 @@ from sinterwatch.sinter.verdicts import VerdictBuilder
 
 log = logging.getLogger(__name__)
 
-Model = TypeVar("Model")
 # By stream, the bundle that should run, or why the registry cannot say.
 Bundles = Mapping[str, Path | str | None]
 
@@ -60,7 +58,7 @@ def load_models(config: Config) -> Setup:
     cameras, builders, problems = {}, {}, {}
     shared = cache(Recogniser.load)  # cameras with one bundle share its memory
 
-    def load(stream: str, load_model: Callable[[Path], Model]) -> Model | None:
+    def load[Model](stream: str, load_model: Callable[[Path], Model]) -> Model | None:
         if isinstance(bundle := bundles[stream], str):
             problems[stream] = bundle
             return None

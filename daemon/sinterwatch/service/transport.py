@@ -1,12 +1,10 @@
 """What the service needs of a transport. MQTT is the one that exists."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from sinterwatch.messages.envelope import Message
 from sinterwatch.overview import Overview
-
-Kind = TypeVar("Kind", bound=Message)
 
 
 class Transport(Protocol):
@@ -25,7 +23,7 @@ class Transport(Protocol):
 
     def look_for(self, alarms: Collection[str]) -> None: ...  # for the first RetainedAlarms
     def stage(self, message: Message) -> None: ...  # into the outbox, for the next commit
-    def retained(self, kind: type[Kind]) -> list[Kind]: ...  # what a late reader would get
+    def retained[M: Message](self, kind: type[M]) -> list[M]: ...  # what a late reader would get
     def withdraw(self, message: Message) -> None: ...  # stop retaining it
     def withdraw_absent(self, overview: Overview) -> None: ...  # and all that this does not show
     def send(self) -> None: ...  # what is committed, and a heartbeat when one is due

@@ -16,7 +16,7 @@ def refuse_trial_on_plant(config: Config) -> None:
         return
     try:
         live = {camera or BOF for camera in History(config.state_dir).live_cameras()}
-    except (InputError, sqlite3.Error):  # the start deals with a journal that is absent or corrupt
+    except InputError, sqlite3.Error:  # the start deals with a journal that is absent or corrupt
         return
     if displaced := live - (config.streams.keys() - trials):
         raise InputError(

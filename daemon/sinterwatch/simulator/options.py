@@ -79,7 +79,7 @@ class Options(Settings):
     shutter: float = Field(default=180, ge=0)
 
     @classmethod
-    def of(cls, url: str) -> "Options":
+    def of(cls, url: str) -> Options:
         try:
             return cls.model_validate(dict(parse_qsl(urlsplit(url).query, keep_blank_values=True)))
         except ValidationError as error:

@@ -1,7 +1,5 @@
 """Measurements of the red layer, which need no model."""
 
-from typing import TypeVar
-
 import cv2
 import numpy as np
 
@@ -10,8 +8,6 @@ from sinterwatch.messages.sinter import Burn, RedLayer
 from sinterwatch.sinter.face import rectify
 from sinterwatch.sinter.settings import WatchSettings
 from sinterwatch.sinter.tracking import locate_face
-
-Layer = TypeVar("Layer", bound=Burn)
 
 COLUMNS, ROWS = 360, 96
 # A thin layer is broken by nature, so its zones are compared as if it were this thick.
@@ -42,7 +38,7 @@ def measure(frame: Frame, settings: WatchSettings) -> RedLayer | None:
     return with_millimetres(layer, bed_mm) if bed_mm else layer
 
 
-def with_millimetres(burn: Layer, bed_mm: float) -> Layer:
+def with_millimetres[Layer: Burn](burn: Layer, bed_mm: float) -> Layer:
     update: dict[str, object] = {
         "thickness_mm": round(burn.thickness * bed_mm, 1),
         "height_mm": None if burn.height is None else round(burn.height * bed_mm, 1),

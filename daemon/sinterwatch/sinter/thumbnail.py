@@ -22,12 +22,12 @@ class Thumbnail:
     contrast: float  # the cells' standard deviation
 
     @classmethod
-    def with_margin(cls, frame: Frame, face: FaceSettings) -> "Thumbnail":
+    def with_margin(cls, frame: Frame, face: FaceSettings) -> Thumbnail:
         """With room below the corners, where a face that has crept on is still whole."""
         return cls.of(frame, face, MARGIN_ROWS if face.corners else 0)
 
     @classmethod
-    def of(cls, frame: Frame, face: FaceSettings, rows_below: int = 0) -> "Thumbnail":
+    def of(cls, frame: Frame, face: FaceSettings, rows_below: int = 0) -> Thumbnail:
         samples = sample(frame, face, (2 * COLUMNS, 2 * ROWS), (0, 2 * rows_below))
         values = frame.in_unit(samples)
         if values.ndim == 3:

@@ -79,7 +79,7 @@ def parse_timestamp(value: object, zone: tzinfo | None = None, form: str | None 
         stamp = datetime.strptime(text, form) if form else _parse(text)  # noqa: DTZ007
         if stamp.year not in _YEARS:
             raise ValueError
-    except (ValueError, InputError):
+    except ValueError, InputError:
         example = form or "2026-03-04T10:15:00+01:00"
         raise ValueError(f"{shown(value)} is not a time such as {example}") from None
     return _nearest(stamp, zone)

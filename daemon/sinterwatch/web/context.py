@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from pydantic import BaseModel, ValidationError
@@ -18,8 +17,6 @@ from sinterwatch.web import status
 from sinterwatch.web.auth import Principal
 from sinterwatch.web.site import Site
 from sinterwatch.web.templating import link
-
-Fields = TypeVar("Fields", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class RequestContext:
     def camera(self) -> CameraOverview:
         return self.overview.cameras[self.camera_name]
 
-    def read(self, form: type[Fields], **ours: object) -> Fields:
+    def read[Fields: BaseModel](self, form: type[Fields], **ours: object) -> Fields:
         filled = {name: text for name, text in self.fields.items() if text}
         try:
             return form.model_validate(filled | ours)

@@ -43,7 +43,7 @@ class Sessions:
             self._sessions = _Saved.model_validate_json(path.read_bytes()).sessions
         except FileNotFoundError:
             pass
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             log.warning(
                 "cannot read the sign-in sessions: all users must sign in again",
                 extra={"path": str(path)},

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 from dateutil.tz import tzlocal
@@ -25,8 +25,7 @@ from sinterwatch.web.settings import WebSettings
 from sinterwatch.web.templating import build_templates
 from sinterwatch.web.trend import Trend
 
-Value = TypeVar("Value")
-Cache = Callable[[Hashable, Callable[[], Value]], Value]
+type Cache[Value] = Callable[[Hashable, Callable[[], Value]], Value]
 
 
 class JudgedFrame(NamedTuple):
@@ -35,7 +34,7 @@ class JudgedFrame(NamedTuple):
     face: FaceSettings  # by which the verdict's figures were measured
 
 
-def _lru_cache(size: int) -> Cache[Value]:
+def _lru_cache[Value](size: int) -> Cache[Value]:
     """Called with a key and the function that makes its value. Concurrent misses call it once."""
     cache = cached(LRUCache(size), key=lambda key, make: key, condition=threading.Condition())
     return cache(lambda key, make: make())

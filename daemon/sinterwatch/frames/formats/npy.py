@@ -23,7 +23,7 @@ def open_npy(file: BinaryIO, unit: StatedUnit | None) -> Stack:
             shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
         else:
             shape, by_columns, dtype = np.lib.format.read_array_header_2_0(file)
-    except (ValueError, TypeError, SyntaxError, TokenError):
+    except ValueError, TypeError, SyntaxError, TokenError:
         raise InputError(_DAMAGED) from None
     length, each = (1, shape) if shape[2:] in _CHANNELS else (shape[0], shape[1:])
     if length < 1 or len(each) < 2 or each[2:] not in _CHANNELS or dtype.kind not in "uif":

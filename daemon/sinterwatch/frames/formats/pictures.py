@@ -46,7 +46,7 @@ def read_picture(data: bytes, unit: StatedUnit | None) -> RawFrame:
         ImageOps.exif_transpose(image, in_place=True)
         plain = image if image.mode in ("RGB", "I;16") else image.convert("RGB")
         return from_array(np.asarray(plain), unit, time)
-    except (OSError, EOFError, SyntaxError, ValueError, TypeError, LookupError, struct.error):
+    except OSError, EOFError, SyntaxError, ValueError, TypeError, LookupError, struct.error:
         raise InputError("the picture is incomplete or damaged; copy it again") from None
 
 

@@ -79,7 +79,7 @@ def decode(data: bytes) -> Frame:
         table = np.ndarray(header.table_entries, "<f4", data, start)
         pixels = np.ndarray(header.shape, header.dtype, data, start + table.nbytes)
         time = header.time.astimezone(UTC)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise damaged from None
     return Frame(
         pixels,

@@ -10,7 +10,7 @@ try:
 
     gi.require_version("Aravis", "0.8")
     from gi.repository import Aravis, Gio, GLib
-except (ImportError, ValueError):
+except ImportError, ValueError:
     raise InputError(
         "GigE capture needs Aravis; install the system package gir1.2-aravis-0.8"
         " and sinterwatch[gige]"
@@ -46,7 +46,7 @@ def write_feature(device: Any, write: str) -> None:
             device.set_float_feature_value(name, float(value))
         else:
             device.set_string_feature_value(name, value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"{value!r} is not a valid value for the feature {name}") from None
     except GLib.Error as error:
         raise InputError(f"the camera refused {write!r}: {error.message}") from None

@@ -16,7 +16,7 @@ def trusted_certificates(settings: SourceSettings) -> str:
 
 def verify(connection: socket.socket, settings: SourceSettings, ca_file: str) -> None:
     """FFmpeg verifies its own connection too, but does not say why it refuses one."""
-    # Not the default context, which from Python 3.13 refuses certificates that FFmpeg accepts.
+    # Not the default context, which refuses certificates that FFmpeg accepts.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     with explain_os_error(f"ca_file {ca_file} cannot be used", "give a file of PEM certificates"):
         context.load_verify_locations(ca_file)

@@ -4,7 +4,6 @@ from bisect import bisect
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from math import inf
-from typing import TypeVarTuple
 
 from pydantic_core import from_json
 
@@ -16,8 +15,6 @@ from sinterwatch.messages.bof import HeatResult
 from sinterwatch.messages.sinter import Health, Verdict
 from sinterwatch.reports.coverage import Standing, is_restart
 from sinterwatch.reports.occurrences import OccurrenceLog
-
-Arguments = TypeVarTuple("Arguments")
 
 # The journal does not keep what the other conditions rest on.
 CAMERA_CONDITIONS = (
@@ -44,7 +41,7 @@ class Replay:
         waits += [settings.silent_feed_seconds, settings.heat_expiry_seconds] if bof else []
         self._longest_wait = max(waits) + settings.settle_seconds
 
-    def _tell(
+    def _tell[*Arguments](
         self,
         method: Callable[[AlarmSystem, *Arguments, datetime], list[Transition]],
         *arguments: *Arguments,

@@ -97,5 +97,5 @@ def _columns(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         # A heat's number comes from the feed, and must not steer the terminal.
-        line = "   ".join(map(str.ljust, row, widths)).rstrip()
+        line = "   ".join(map(str.ljust, row, widths, strict=True)).rstrip()
         yield "  " + "".join(each if each.isprintable() else "?" for each in line)

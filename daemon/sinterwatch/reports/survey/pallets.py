@@ -64,7 +64,7 @@ class PalletFinder:
         self._selector: FrameSelector | None = None
         self._last: Frame | None = None
 
-    def key_frames(self, on_frame: Callable[[], object]) -> Generator[SelectedFrame, None, None]:
+    def key_frames(self, on_frame: Callable[[], object]) -> Generator[SelectedFrame]:
         before = self.tallies[0]
         for tally in self.tallies:
             offset = None

@@ -28,11 +28,11 @@ from sinterwatch.sinter.settings import FaceSettings
 from sinterwatch.sinter.thumbnail import Thumbnail
 
 REPORT = "survey.html"
-READERS = min(4, len(os.sched_getaffinity(0)))
+READERS = min(4, os.process_cpu_count() or 1)
 SAMPLE_PLACES, SAMPLE_RUN = 8, 3  # files are sampled in short runs, spread over the recording
 MAX_STEP_SHARE = 0.4  # of the change between distant frames, for neighbours in one recording
 
-Items = Generator[Frame | Unreadable, None, None]
+Items = Generator[Frame | Unreadable]
 
 
 @dataclass(frozen=True)
@@ -167,7 +167,7 @@ class _Sample:
     in_sequence: bool
 
     @classmethod
-    def of(cls, path: Path, settings: CaptureSettings) -> "_Sample | None":
+    def of(cls, path: Path, settings: CaptureSettings) -> _Sample | None:
         with closing(read_frames(path, settings.unit)) as frames:
             frame = next(frames)
         if isinstance(frame, Unreadable):

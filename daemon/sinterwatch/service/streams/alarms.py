@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import TypeVarTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -27,7 +26,6 @@ from sinterwatch.service.streams.base import Context
 
 log = logging.getLogger(__name__)
 
-Arguments = TypeVarTuple("Arguments")
 
 MAX_COMMAND_BYTES = 10_000
 
@@ -95,7 +93,7 @@ class AlarmStream:
         self.system = AlarmSystem(config.alarms, self._cameras(), bool(config.bof), saved, now)
         self._alarms, self._unsaved = self.system.alarms(), False
 
-    def notify(
+    def notify[*Arguments](
         self,
         method: Callable[[AlarmSystem, *Arguments, datetime], list[Transition]],
         *arguments: *Arguments,

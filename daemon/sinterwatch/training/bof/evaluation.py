@@ -108,7 +108,9 @@ class HeatEvaluation:
     def summary(self) -> str:
         header, rows = self.label_rows()
         widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        table = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
+        table = (
+            "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in (header, *rows)
+        )
         mean_auc = self.predictions.mean_auc
         return "\n".join(
             [

@@ -23,7 +23,7 @@ def train_bof(
     encoding: str | None = None,
     dates: DateOrder | None = None,
     seed: int = 0,
-) -> "HeatEvaluation":
+) -> HeatEvaluation:
     """Write the bundle, and return how its method did on the later heats."""
     tolerances = Tolerances(*(float(f"{tolerance:g}") for tolerance in tolerances))
     if not 0 < tolerances.inner < tolerances.outer < 500:

@@ -73,7 +73,7 @@ class Dataset:
     def episodes_of(self, classes: Sequence[str]) -> dict[str, int]:
         return {name: len(set(self.episodes[self.labels == name])) for name in classes}
 
-    def take(self, rows: np.ndarray) -> "Dataset":
+    def take(self, rows: np.ndarray) -> Dataset:
         return Dataset(
             [self.examples[row] for row in rows],
             self.labels[rows],

@@ -21,7 +21,7 @@ MISTAKES_SHOWN = 12
 PICTURE_SIDE = 400
 
 
-def training_page(held_out: Evaluation, manifest: SinterManifest, head: "Head") -> Report:
+def training_page(held_out: Evaluation, manifest: SinterManifest, head: Head) -> Report:
     frames = sum(record.frames for record in manifest.classes.values())
     scored = len(held_out.truth)
     page = Report(

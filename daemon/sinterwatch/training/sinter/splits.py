@@ -18,7 +18,7 @@ class Rows(NamedTuple):
     groups: np.ndarray
     frames: np.ndarray  # which frame a row shows. Drifted copies come after all the originals
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         return Rows(*(column[rows] for column in self))
 
     @property
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
         """Among the frames: copies do not count."""
         return np.bincount(self.truth[self.originals]) / len(self.originals)
 
-    def for_fitting(self, frames: np.ndarray | None = None) -> "Rows":
+    def for_fitting(self, frames: np.ndarray | None = None) -> Rows:
         """These frames, or all, with their copies, and in groups that tuning can score."""
         rows = self if frames is None else self.take(np.isin(self.frames, frames))
         groups = tuning_groups(rows.truth[rows.originals], rows.groups[rows.originals])

@@ -143,7 +143,7 @@ def verdict(context: RequestContext) -> Response:
     shown = judged.verdict if judged else site.verdict(verdict_id)
     try:
         earlier, later = site.history.neighbours(shown)
-    except (sqlite3.Error, InputError):  # a frame can be shown without the journal
+    except sqlite3.Error, InputError:  # a frame can be shown without the journal
         earlier = later = None
     return context.render(
         "verdict.html",

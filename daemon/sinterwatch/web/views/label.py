@@ -79,7 +79,7 @@ def show(context: RequestContext) -> Response:
 def _read(context: RequestContext, verdict_id: str) -> JudgedFrame | None:
     try:
         judged = context.site.judged_frame(verdict_id, context.overview)
-    except (InputError, OSError):
+    except InputError, OSError:
         return None
     return judged and for_labelling(context, judged)
 

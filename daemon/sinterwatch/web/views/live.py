@@ -90,13 +90,13 @@ def _trend(context: RequestContext, name: str, camera: CameraOverview) -> Trend 
     build = partial(build_trend, site.history, name, classes, span, end, site.zone)
     try:
         return site.trends((name, span, end.timestamp() // TREND_RENEWAL_SECONDS), build)
-    except (sqlite3.Error, InputError):
+    except sqlite3.Error, InputError:
         return None  # the view says so; states and alarms need no journal
 
 
 def _recent_heats(context: RequestContext) -> list[HeatRow] | None:
     try:
         rows = context.site.history.heats(NEWEST, RECENT_HEATS).rows if context.overview.bof else []
-    except (sqlite3.Error, InputError):
+    except sqlite3.Error, InputError:
         return None
     return [row for row in rows if isinstance(row.result, HeatResult)]
