@@ -29,7 +29,8 @@ def through_commands(folder, scratch):
 
 
 def signed_in(daemon):
-    page = httpx.Client(base_url=daemon.web_url, headers={"origin": daemon.web_url})
+    headers = {"origin": daemon.web_url, "connection": "close"}
+    page = httpx.Client(base_url=daemon.web_url, headers=headers)
     assert page.post("/login", data=LOGIN).status_code == 303
     return page
 

@@ -120,7 +120,9 @@ def demo(tmp_path, sim_sinter_bundle, sim_bof_bundle):
         command = [*SINTERWATCH, "demo", "--folder", tmp_path, *options]
         undo.enter_context(running(command, tmp_path / "demo.log"))
         undo.enter_context(running(server, tmp_path / "prometheus.log"))
-        yield ports, Prometheus(port)
+        prometheus = Prometheus(port)
+        undo.enter_context(prometheus.client)
+        yield ports, prometheus
 
 
 def test_every_panel_and_rule_finds_data_in_the_demo(demo):

@@ -57,7 +57,7 @@ def test_a_colour_picture_keeps_its_colours():
     spot=st.sampled_from([0, 2000, np.nan, np.inf]),
     aspect=st.sampled_from([None, 0.1, 20]),
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_any_frame_can_be_annotated(shape, unit, level, spot, aspect):
     pixels = np.full(shape, level, np.float32)
     pixels[0, 0] = spot

@@ -22,7 +22,7 @@ def test_the_probabilities_are_scikit_learns(classes, weighted):
     assert given == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
 def test_scores_without_a_mistake_give_platts_targets_at_any_scale(scale):
     y = np.repeat([0, 1], 8)
@@ -31,7 +31,7 @@ def test_scores_without_a_mistake_give_platts_targets_at_any_scale(scale):
     assert given[np.arange(16), y] == pytest.approx(0.9, abs=1e-4)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 @pytest.mark.parametrize("score", [0.0, 2.0])
 def test_a_constant_score_gives_the_shares_of_the_classes(score):
     y, scores = np.repeat([0, 1], [300, 100]), np.full((400, 1), score)

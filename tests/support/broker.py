@@ -7,12 +7,16 @@ import socket
 import subprocess
 import time
 import uuid
+from functools import cache
 from typing import NamedTuple
 
 from paho.mqtt.client import Client, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 
 WAIT_SECONDS = int(os.environ.get("TEST_WAIT_SECONDS", "90"))
+
+# paho builds a matcher for each call, and a wait asks about every message 20 times a second.
+_matches = cache(topic_matches_sub)
 
 
 def free_port():
@@ -67,7 +71,7 @@ class Subscriber:
             heard.body
             for heard in list(self.heard)
             if isinstance(heard.body, dict)
-            and (heard.topic == topic or topic_matches_sub(topic, heard.topic))
+            and _matches(topic, heard.topic)
             and all(heard.body.get(name) == value for name, value in fields.items())
             and (where is None or where(heard.body))
         ]
