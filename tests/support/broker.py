@@ -26,10 +26,12 @@ def free_port():
 
 def wait_until(condition, timeout=WAIT_SECONDS, what=None):
     """Return the condition's first true value."""
-    deadline = time.monotonic() + timeout
+    deadline, cpu = time.monotonic() + timeout, time.thread_time()
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out: {what() if what else condition}"
-        time.sleep(0.05)
+        # A costly condition must leave the cores to what it waits for.
+        time.sleep(min(max(0.05, 10 * (time.thread_time() - cpu)), 0.5))
+        cpu = time.thread_time()
     return value
 
 
