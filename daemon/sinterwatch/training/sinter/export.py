@@ -20,19 +20,15 @@ AGREEING_SHARE, TOLERANCE = 0.9, 2e-3
 def export_head(head: Head, rows: Rows) -> bytes:
     """The graph, once it has been seen to agree with the estimators on these rows."""
     graph = Graph()
-    components, vote = head.components, head.vote
+    components, vote, ensemble = head.components, head.vote, head.vote.ensemble
     flow = graph.add("Sqrt", "features") if components.square_root else "features"
     flow = graph.add("Sub", flow, components.centre)
     scores = graph.add("MatMul", flow, components.axes[:, head.selector.support_])
 
-    votes = [
-        graph.add(
-            "Mul", add_learner(graph, learner, scores, vote.scores, vote.truth), np.array(weight)
-        )
-        for learner, weight in zip(
-            vote.ensemble.estimators_.values(), vote.ensemble.weights_, strict=True
-        )
-    ]
+    votes = []
+    for learner, weight in zip(ensemble.estimators_.values(), ensemble.weights_, strict=True):
+        memberships = add_learner(graph, learner, scores, vote.scores, vote.truth)
+        votes.append(graph.add("Mul", memberships, np.array(weight)))
     flow = graph.add("Log", graph.add("Sum", *votes, np.array(FLOOR)))
     flow = graph.add("Mul", graph.add("Add", flow, vote.log_prior), np.array(vote.sharpness))
     graph.add("Softmax", flow, output="probabilities")
