@@ -18,6 +18,12 @@ os.environ["SINTERWATCH_CONFIG"] = "/nonexistent/sinterwatch.toml"
 collect_ignore = ["systemd"]  # they take minutes: see tools/test-systemd
 
 DATA = Path(os.environ.get("TEST_DATA_DIR", Path(__file__).parents[2] / "shared" / "data"))
+LONG_TESTS = ("tests/test_", "tests/service/", "tests/training/", "tests/web/", "tests/frames/")
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests start first, so that no core waits for one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG_TESTS))
 
 
 @pytest.fixture(scope="session")
