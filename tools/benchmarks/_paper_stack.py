@@ -4,7 +4,6 @@ Each function gives a runtime in several forms, since the fastest depends on the
 """
 
 import sys
-import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -31,11 +30,13 @@ class TorchResNeXt(torch.nn.Module):
 
     def __init__(self, weights: Weights, cut: Cut, layout: torch.memory_format) -> None:
         super().__init__()
-        self._cut, self._layout, self._convolutions = cut, layout, {}
+        self._cut, self._layout = cut, layout
+        self._convolutions = torch.nn.ModuleDict()
         for name in (key.removesuffix(".weight") for key in weights if weights[key].ndim == 4):
             norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
             kernel, bias = map(torch.tensor, resnext.fold(weights, name, norm))
-            self._convolutions[name] = kernel.contiguous(memory_format=layout), bias
+            parameters = torch.nn.ParameterList([kernel.contiguous(memory_format=layout), bias])
+            self._convolutions[name.replace(".", "_")] = parameters
         self._mean, self._deviation = (
             torch.tensor(each[:, None, None], dtype=torch.float32)
             for each in (resnext.IMAGENET_MEAN, resnext.IMAGENET_DEVIATION)
@@ -64,22 +65,20 @@ class TorchResNeXt(torch.nn.Module):
     def _convolve(
         self, flow: torch.Tensor, name: str, stride: int = 1, groups: int = 1
     ) -> torch.Tensor:
-        kernel, bias = self._convolutions[name]
+        kernel, bias = self._convolutions[name.replace(".", "_")]
         return functional.conv2d(flow, kernel, bias, stride, int(kernel.shape[-1]) // 2, 1, groups)
 
     def _pool(self, flow: torch.Tensor, pooling: str) -> torch.Tensor:
         rows = flow.amax(dim=3) if pooling == "peaks" else flow.mean(dim=3)
         shares = resnext.band_shares(int(rows.shape[2]), pooling, resnext.BANDS)
-        return (rows @ torch.tensor(shares, dtype=torch.float32)).flatten(1)
+        return (rows @ torch.as_tensor(shares, dtype=torch.float32)).flatten(1)
 
 
-def in_pytorch(weights: Weights, cut: Cut, pictures: np.ndarray) -> list[Runtime]:
-    """Eager in both memory layouts, and traced and optimised for batches like `pictures`."""
+def in_pytorch(weights: Weights, cut: Cut) -> list[Runtime]:
+    """Eager in both memory layouts, and compiled with frozen weights, during its first call."""
     layouts = (torch.contiguous_format, torch.channels_last)
     modules = [TorchResNeXt(weights, cut, layout).eval() for layout in layouts]
-    with warnings.catch_warnings(action="ignore"):  # tracing warns that the shapes are fixed
-        traced = torch.jit.trace(modules[0], torch.from_numpy(pictures), check_trace=False)
-        modules.append(torch.jit.optimize_for_inference(traced))
+    modules.append(torch.compile(modules[-1], dynamic=False, options={"freezing": True}))
 
     @torch.inference_mode()
     def run(module: torch.nn.Module, pictures: np.ndarray) -> np.ndarray:

@@ -130,7 +130,7 @@ def _picture(frame: Frame, spec: InputSpec) -> np.ndarray:
 
 def _runtimes(weights: Weights, cut: Cut, picture: np.ndarray) -> dict[str, paper.Runtime]:
     """The network alone in each runtime's fastest form, checked to give the same features."""
-    runtimes = {PYTORCH: _fastest(paper.in_pytorch(weights, cut, picture), picture)}
+    runtimes = {PYTORCH: _fastest(paper.in_pytorch(weights, cut), picture)}
     for precision, graphs in paper.onnx_graphs(weights, cut, picture).items():
         forms = {
             "onnxruntime": [paper.in_onnxruntime(graph) for graph in graphs],
@@ -151,6 +151,7 @@ def _paper_head(folder: Path, spec: InputSpec, weights: Weights, recipe: Path) -
 
 
 def _fastest(forms: list[paper.Runtime], picture: np.ndarray) -> paper.Runtime:
-    """Of seven turns, since TorchScript optimises during its first calls."""
+    for each in forms:
+        each(picture)  # PyTorch compiles during its first call
     seconds = side_by_side(7, **{str(n): partial(each, picture) for n, each in enumerate(forms)})
     return forms[np.argmin(list(seconds.values()))]

@@ -55,8 +55,8 @@ def _pytorch_seconds_a_frame(paths: list[Path]) -> float:
     seconds, weights = [], load_weights()
     for size in BATCHES:
         example = pictures(paths[-size:])
-        for network in paper.in_pytorch(weights, paper.CUT, example):
-            network(example), network(example)  # TorchScript optimises during its first calls
+        for network in paper.in_pytorch(weights, paper.CUT):
+            network(example)  # PyTorch compiles during its first call
             start = time.perf_counter()
             for first in range(0, PYTORCH_FRAMES, size):
                 network(pictures(paths[first : first + size]))
