@@ -46,7 +46,7 @@ from sinterwatch.training.sinter.recipe import Recipe
 from sinterwatch.training.sinter.report import training_page
 from sinterwatch.training.sinter.splits import Rows, hold_out
 from sinterwatch.training.sinter.weights import ORIGIN, Weights
-from sinterwatch.training.sinter.workers import thread_pool
+from sinterwatch.training.sinter.workers import fitting_pool
 
 KNOWN_ROWS = 8
 
@@ -75,7 +75,7 @@ def fit_bundle(
     rule, figures = fit_red_layer_rule(dataset.take(fit), red_layer), dataset.red_layer_figures
     if rule and figures is not None:
         baselines[RULE] = rule.predict(figures[scored])
-    with thread_pool() as pool:
+    with fitting_pool() as pool:
         refitted = pool.submit(Head.fit, rows.for_fitting(), cut, recipe, seed)
         selection = Selection.fit(training, cut, recipe, seed)
         count = selection.selector.support_.sum()

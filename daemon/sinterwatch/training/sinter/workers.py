@@ -1,5 +1,6 @@
 """Work on many frames at once, so that decoding one overlaps the network's run on another."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,6 +20,16 @@ def thread_pool() -> Iterator[ThreadPoolExecutor]:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def fitting_pool() -> Iterator[ThreadPoolExecutor]:
+    """For scikit-learn. Its threads empty each other's warning filters, and it then complains."""
+    with warnings.catch_warnings(record=True) as heard, thread_pool() as pool:
+        yield pool
+    for each in heard:
+        if "sklearn.utils.parallel.delayed" not in str(each.message):
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def in_parallel[Item, Result](
